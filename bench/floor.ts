@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { dirname } from 'node:path/posix';
 import pLimit from 'p-limit';
 import { Pool } from 'undici';
-import { rankOf } from '../lib/engine/kinds.ts';
+import { rankOf } from '../lib/engine/object/kinds.ts';
 import { storedAccess } from '../lib/kube/access.ts';
 import { apiPathOf } from '../lib/kube/discovery.ts';
 import { parseKubeconfig } from '../lib/kube/kubeconfig.ts';

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { JsonMap } from '../lib/json.ts';
+import type { JsonMap } from '../lib/base/json.ts';
 import { toYaml } from '../lib/yaml/write.ts';
 import { type LocalCluster, startCluster } from '../scripts/local/cluster.ts';
 import { outputOf } from '../scripts/local/process.ts';

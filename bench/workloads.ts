@@ -1,4 +1,4 @@
-import type { Json, JsonMap } from '../lib/json.ts';
+import type { Json, JsonMap } from '../lib/base/json.ts';
 
 export interface Workload {
   tenants: number;

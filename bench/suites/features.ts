@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import type { JsonMap } from '../../lib/json.ts';
+import type { JsonMap } from '../../lib/base/json.ts';
 import { toYaml } from '../../lib/yaml/write.ts';
 import type { LocalStack } from '../../scripts/local/local-stack.ts';
 import { outputOf, start } from '../../scripts/local/process.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { batchesOf } from '../lists.ts';
+import { batchesOf } from '../base/lists.ts';
 
 /** Sends one batch, and gives the error code of each entry that failed, at its index. */
 type Send<Entry> = (batch: Entry[]) => Promise<(string | undefined)[]>;

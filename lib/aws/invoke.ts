@@ -1,6 +1,6 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import pLimit from 'p-limit';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../base/errors.ts';
 import { CLIENT_OPTIONS } from './client-options.ts';
 
 export interface Invocation {

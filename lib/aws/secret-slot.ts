@@ -4,7 +4,7 @@ import {
   PutSecretValueCommand,
   SecretsManagerClient,
 } from '@aws-sdk/client-secrets-manager';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../base/errors.ts';
 import { CLIENT_OPTIONS } from './client-options.ts';
 
 /** A place for one text, which may be empty. */

@@ -1,7 +1,7 @@
 import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { LRUCache } from 'lru-cache';
-import { messageOf } from '../errors.ts';
-import { type Json, valueAt } from '../json.ts';
+import { messageOf } from '../base/errors.ts';
+import { type Json, valueAt } from '../base/json.ts';
 import { CLIENT_OPTIONS } from './client-options.ts';
 
 /** A changed secret is applied by the first pass that starts this long after the change. */

@@ -1,7 +1,7 @@
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { clusterIn, Fleet } from '../fleet/fleet.ts';
 import { embeddedServices, folderWorkspaces } from '../fleet/local.ts';
-import { mergeProjects, storedProjects } from '../fleet/projects.ts';
+import { mergeProjects, storedProjects } from '../fleet/projects/projects.ts';
 import type { Scope } from '../fleet/scope.ts';
 import type { StackServices } from '../stack/services.ts';
 import { suggestion } from '../workspace/issues.ts';

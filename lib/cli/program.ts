@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { InputError, messageOf } from '../errors.ts';
+import { InputError, messageOf } from '../base/errors.ts';
 import { EXIT, type ExitStatus } from './call.ts';
 import { defineObserving } from './definitions/observing.ts';
 import { defineProjects } from './definitions/projects.ts';

@@ -1,4 +1,4 @@
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import type { ProjectSpec } from '../workspace/schema.ts';
 
 /** The options of `project add` and `project set`. */

@@ -1,12 +1,12 @@
-import type { Digest } from '../digest.ts';
+import type { Digest } from '../base/digest.ts';
 import type { KubeClient } from '../kube/client.ts';
-import type { Redactor } from '../redactor.ts';
+import type { Redactor } from '../kube/redactor.ts';
 import type { Ledger } from '../state/ledger.ts';
-import type { Catalog } from './catalog.ts';
-import type { Identity } from './marks.ts';
+import type { Catalog } from './live/catalog.ts';
+import type { Survey } from './live/snapshot.ts';
+import type { Identity } from './object/marks.ts';
 import type { Change, Orphan } from './result.ts';
 import type { Source } from './source.ts';
-import type { Survey } from './survey.ts';
 
 export interface PassOptions {
   identity: Identity;

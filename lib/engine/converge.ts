@@ -1,15 +1,15 @@
 import { hasStatus, isImmutable, isStale } from '../kube/errors.ts';
 import type { LiveObject } from '../kube/manifest.ts';
-import { ANNOTATIONS } from './annotations.ts';
 import { handleDrift } from './drift.ts';
 import type { Converged, Job } from './job.ts';
-import { isDefaultAccount } from './kinds.ts';
+import { sightingOf } from './live/snapshot.ts';
 import { maintain, report } from './maintain.ts';
 import { markFor } from './marking.ts';
 import { create, update, updateMark, updateUnread } from './mutate.ts';
+import { ANNOTATIONS } from './object/annotations.ts';
+import { isDefaultAccount } from './object/kinds.ts';
 import { collisionWith, isOwnOf, ownershipOf } from './ownership.ts';
 import { WaitingError } from './source.ts';
-import { sightingOf } from './survey.ts';
 import type { Need } from './triage.ts';
 
 const ATTEMPTS = 4;

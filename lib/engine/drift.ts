@@ -1,10 +1,10 @@
+import { extend, isPersistent, mustPause } from '../base/back-off.ts';
 import { describe, type LiveObject } from '../kube/manifest.ts';
 import type { Drift } from '../state/summary.ts';
-import { extend, isPersistent, mustPause } from './back-off.ts';
-import type { FieldChange } from './content.ts';
 import type { Converged, Job } from './job.ts';
-import { managersOf } from './managed-fields.ts';
-import { fieldManagerOf } from './marks.ts';
+import type { FieldChange } from './object/content.ts';
+import { managersOf } from './object/managed-fields.ts';
+import { fieldManagerOf } from './object/marks.ts';
 
 const MOST_FIELDS_RECORDED = 10;
 

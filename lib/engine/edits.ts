@@ -1,8 +1,8 @@
 import { hasStatus, isStale } from '../kube/errors.ts';
 import { describe, isDefinition, refOf } from '../kube/manifest.ts';
 import type { Pass } from './context.ts';
+import { outcomeOf } from './record/summarize.ts';
 import { type Edit, WaitingError } from './source.ts';
-import { outcomeOf } from './summarize.ts';
 import { forEach, halt, isActive, problemOf, type Work } from './work.ts';
 
 const ACTIONS = { create: 'created', patch: 'edited', delete: 'deleted' } as const;

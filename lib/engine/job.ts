@@ -1,13 +1,13 @@
 import type { Resource } from '../kube/discovery.ts';
 import type { LiveObject } from '../kube/manifest.ts';
 import type { AppliedObject, Drift, Origin } from '../state/summary.ts';
-import { contentOf } from './content.ts';
 import type { Pass } from './context.ts';
-import { additionsTo, isManagedBy } from './managed-fields.ts';
-import { fieldManagerOf } from './marks.ts';
-import { hasReadinessRule, type ReadyCheck } from './readiness.ts';
+import type { Target } from './desired/resolve.ts';
+import { contentOf } from './object/content.ts';
+import { additionsTo, isManagedBy } from './object/managed-fields.ts';
+import { fieldManagerOf } from './object/marks.ts';
+import { hasReadinessRule, type ReadyCheck } from './object/readiness.ts';
 import type { Change } from './result.ts';
-import type { Target } from './targets.ts';
 
 /** The task of converging one target. */
 export interface Job extends Target {

@@ -1,12 +1,12 @@
 import { isImmutable } from '../kube/errors.ts';
 import type { LiveObject } from '../kube/manifest.ts';
 import { familyOf, isDue } from '../state/summary.ts';
-import type { FieldChange } from './content.ts';
 import { handleDrift } from './drift.ts';
 import { type Converged, fingerprintOf, type Job, recordOf } from './job.ts';
 import { hasCurrentMark } from './marking.ts';
-import { isMarkedBy, LABEL, type Mark } from './marks.ts';
 import { update, updateMark } from './mutate.ts';
+import type { FieldChange } from './object/content.ts';
+import { isMarkedBy, LABEL, type Mark } from './object/marks.ts';
 import { preview } from './preview.ts';
 
 /** For an object that is ours already. `mark` is the one that it should carry, and `present` the one that it does. */

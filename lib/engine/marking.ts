@@ -1,8 +1,8 @@
 import type { Origin } from '../state/summary.ts';
 import type { Pass } from './context.ts';
-import { isClosed } from './kinds.ts';
-import { isMarkedBy, MARK_FORMAT, type Mark } from './marks.ts';
-import type { Target } from './targets.ts';
+import type { Target } from './desired/resolve.ts';
+import { isClosed } from './object/kinds.ts';
+import { isMarkedBy, MARK_FORMAT, type Mark } from './object/marks.ts';
 
 /** The mark that the target should carry, given the one it has. */
 export function markFor(pass: Pass, { wish, wishes, dissenters }: Target, origin: Origin, present?: Mark): Mark {

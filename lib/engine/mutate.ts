@@ -1,14 +1,14 @@
 import { isImmutable } from '../kube/errors.ts';
 import { type LiveObject, refOf } from '../kube/manifest.ts';
-import { ANNOTATIONS } from './annotations.ts';
-import type { FieldChange } from './content.ts';
 import { type Converged, type Job, recordOf } from './job.ts';
-import { isDefaultAccount, isProtected } from './kinds.ts';
+import { sightingOf } from './live/snapshot.ts';
 import { markFor } from './marking.ts';
-import { type Mark, withMark } from './marks.ts';
+import { ANNOTATIONS } from './object/annotations.ts';
+import type { FieldChange } from './object/content.ts';
+import { isDefaultAccount, isProtected } from './object/kinds.ts';
+import { type Mark, withMark } from './object/marks.ts';
 import { preview } from './preview.ts';
 import { WaitingError } from './source.ts';
-import { sightingOf } from './survey.ts';
 import { bodyOf, bodyOver, MUST_NOT_EXIST, write } from './write.ts';
 
 /** Fails with a conflict if the object exists. */

@@ -1,13 +1,13 @@
 import { matchesGlob } from 'node:path/posix';
-import { NewerFormatError } from '../errors.ts';
+import { NewerFormatError } from '../base/errors.ts';
 import { describe, isNamespace, type LiveObject, type Manifest, type ObjectRef } from '../kube/manifest.ts';
 import { type AppliedObject, familyOf, type Origin } from '../state/summary.ts';
-import { ANNOTATIONS } from './annotations.ts';
-import { isDefaultAccount } from './kinds.ts';
-import { writersOf } from './managed-fields.ts';
-import { type Identity, MARK_FORMAT, type Mark } from './marks.ts';
+import type { Sighting } from './live/snapshot.ts';
+import { ANNOTATIONS } from './object/annotations.ts';
+import { isDefaultAccount } from './object/kinds.ts';
+import { writersOf } from './object/managed-fields.ts';
+import { type Identity, MARK_FORMAT, type Mark } from './object/marks.ts';
 import type { NamespaceClaim } from './source.ts';
-import type { Sighting } from './survey.ts';
 import type { Work } from './work.ts';
 
 export type Ownership =

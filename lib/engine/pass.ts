@@ -1,18 +1,18 @@
-import { messageOf } from '../errors.ts';
+import { mustPause } from '../base/back-off.ts';
+import { messageOf } from '../base/errors.ts';
 import { groupKindOf, isDefinition, NAMESPACES, type TypeRef } from '../kube/manifest.ts';
 import type { ResourceSummary } from '../state/summary.ts';
-import { mustPause } from './back-off.ts';
-import { Catalog, typesAmong } from './catalog.ts';
+import { Stages } from './apply/apply.ts';
 import type { Pass, PassOptions } from './context.ts';
+import { mayChangeShared, wishesOf } from './desired/objects.ts';
+import { Roster } from './desired/owners.ts';
+import { type Records, recordsOf, type Target, targetsOf } from './desired/resolve.ts';
 import { makeFirstEdits, reportOutcomes } from './edits.ts';
-import { Pruning } from './prune.ts';
+import { Catalog, typesAmong } from './live/catalog.ts';
+import { Survey } from './live/snapshot.ts';
+import { Pruning } from './prune/prune.ts';
+import { inputOf, summarize } from './record/summarize.ts';
 import { countsOf, type OwnerResult, type PassResult } from './result.ts';
-import { Roster } from './roster.ts';
-import { Stages } from './stages.ts';
-import { inputOf, summarize } from './summarize.ts';
-import { Survey } from './survey.ts';
-import { type Records, recordsOf, type Target, targetsOf } from './targets.ts';
-import { mayChangeShared, wishesOf } from './wishes.ts';
 import { renderAll, type Work } from './work.ts';
 
 /** One pass over one cluster: render, compare, apply in order, prune, record. It reports failures and never throws. */

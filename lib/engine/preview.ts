@@ -1,12 +1,12 @@
-import { fromPointer, type Json, valueAt } from '../json.ts';
+import { fromPointer, type Json, valueAt } from '../base/json.ts';
 import { KubeError } from '../kube/errors.ts';
 import { isSecret, type LiveObject } from '../kube/manifest.ts';
-import { MASK } from '../redactor.ts';
-import { changesBetween, contentOf, type FieldChange } from './content.ts';
-import { straysIn } from './excess.ts';
+import { MASK } from '../kube/redactor.ts';
 import type { Job } from './job.ts';
-import { isManagedBy, reclaim } from './managed-fields.ts';
-import { fieldManagerOf, type Mark, markOf } from './marks.ts';
+import { changesBetween, contentOf, type FieldChange } from './object/content.ts';
+import { straysIn } from './object/foreign-fields.ts';
+import { isManagedBy, reclaim } from './object/managed-fields.ts';
+import { fieldManagerOf, type Mark, markOf } from './object/marks.ts';
 import { applyOver, bodyOver } from './write.ts';
 
 /** The server puts this label back by itself. */

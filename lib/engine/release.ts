@@ -1,9 +1,9 @@
 import type { Resource } from '../kube/discovery.ts';
 import { refOf } from '../kube/manifest.ts';
 import type { Pass } from './context.ts';
-import { isDefaultAccount } from './kinds.ts';
-import { fieldManagerOf, LABEL, MARK } from './marks.ts';
-import type { Sighting } from './survey.ts';
+import type { Sighting } from './live/snapshot.ts';
+import { isDefaultAccount } from './object/kinds.ts';
+import { fieldManagerOf, LABEL, MARK } from './object/marks.ts';
 
 /** An adopted object loses only our marks. A default ServiceAccount also loses our fields, such as an IAM role. */
 export async function release({ client, identity }: Pass, resource: Resource, object: Sighting): Promise<void> {

@@ -1,7 +1,7 @@
 import type { ObjectRef } from '../kube/manifest.ts';
 import type { Counts, Orphan } from '../state/cluster-status.ts';
 import type { Drift, OwnerState } from '../state/summary.ts';
-import type { FieldChange } from './content.ts';
+import type { FieldChange } from './object/content.ts';
 import type { Listed } from './source.ts';
 
 export type { Counts, Orphan };

@@ -1,4 +1,4 @@
-import type { JsonMap } from '../json.ts';
+import type { JsonMap } from '../base/json.ts';
 import type { Resource } from '../kube/discovery.ts';
 import type { Manifest, ObjectRef } from '../kube/manifest.ts';
 import type { Feature } from '../state/summary.ts';

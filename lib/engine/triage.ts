@@ -1,10 +1,10 @@
 import { groupKindOf, keyOf } from '../kube/manifest.ts';
 import { isDue } from '../state/summary.ts';
 import type { Pass } from './context.ts';
+import type { Target } from './desired/resolve.ts';
 import { hasCurrentMark } from './marking.ts';
-import { selectorOf } from './marks.ts';
+import { selectorOf } from './object/marks.ts';
 import { isOwnOf } from './ownership.ts';
-import type { Target } from './targets.ts';
 
 /** What a target needs, as far as the ledger and its metadata can tell. */
 export type Need = 'nothing' | 'create' | 'update' | 'inspect';

@@ -1,6 +1,6 @@
 import { setImmediate as yieldToIo } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../base/errors.ts';
 import { UnreachableError } from '../kube/errors.ts';
 import type { TypeRef } from '../kube/manifest.ts';
 import { MOST_IN_FLIGHT } from '../kube/throttle.ts';

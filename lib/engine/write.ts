@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Resource } from '../kube/discovery.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { isDefinition, type LiveObject, type Manifest } from '../kube/manifest.ts';
-import { withLiveValues } from './content.ts';
 import type { Pass } from './context.ts';
-import { clearingOf, removalOf, straysIn } from './excess.ts';
 import type { Job } from './job.ts';
-import { reclaim } from './managed-fields.ts';
-import { fieldManagerOf, type Mark, markOf, withMark } from './marks.ts';
-import { isReady } from './readiness.ts';
+import { withLiveValues } from './object/content.ts';
+import { clearingOf, removalOf, straysIn } from './object/foreign-fields.ts';
+import { reclaim } from './object/managed-fields.ts';
+import { fieldManagerOf, type Mark, markOf, withMark } from './object/marks.ts';
+import { isReady } from './object/readiness.ts';
 
 export interface Preconditions {
   uid?: string;

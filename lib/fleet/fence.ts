@@ -2,7 +2,7 @@ import type { Lease } from '../state/lease.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
 import type { Fleet } from './fleet.ts';
-import { storedProjects } from './projects.ts';
+import { storedProjects } from './projects/projects.ts';
 
 const FENCE_LIFE_MS = 1000;
 

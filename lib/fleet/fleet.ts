@@ -1,10 +1,12 @@
 import { LRUCache } from 'lru-cache';
-import { type Digest, keyedDigest } from '../digest.ts';
-import { fieldManagerOf, type Identity } from '../engine/marks.ts';
-import { InputError } from '../errors.ts';
+import { type Digest, keyedDigest } from '../base/digest.ts';
+import { InputError } from '../base/errors.ts';
+import { once } from '../base/memo.ts';
+import { fieldManagerOf, type Identity } from '../engine/object/marks.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { once } from '../once.ts';
 import { ClusterStatusStore } from '../state/cluster-status.ts';
+import { ConfirmationStore } from '../state/confirmations.ts';
+import { IdentityStore } from '../state/identities.ts';
 import { Ledger } from '../state/ledger.ts';
 import { ProjectStore } from '../state/projects.ts';
 import { ReleaseStore } from '../state/release.ts';
@@ -23,6 +25,8 @@ export class Fleet<Kind extends Services = Services> implements AsyncDisposable 
   readonly projects: ProjectStore;
   readonly statuses: ClusterStatusStore;
   readonly releases: ReleaseStore;
+  readonly confirmations: ConfirmationStore;
+  readonly identities: IdentityStore;
   readonly #ledgers: LRUCache<string, Ledger>;
   readonly #clients: LRUCache<string, { settings: string; client: KubeClient }>;
   #digest?: Digest;
@@ -33,6 +37,8 @@ export class Fleet<Kind extends Services = Services> implements AsyncDisposable 
     this.projects = new ProjectStore(services.table);
     this.statuses = new ClusterStatusStore(services.table);
     this.releases = new ReleaseStore(services.table);
+    this.confirmations = new ConfirmationStore(services.table);
+    this.identities = new IdentityStore(services.table);
     this.#ledgers = new LRUCache({ max: warmClusters });
     this.#clients = new LRUCache({ max: warmClusters, dispose: ({ client }) => void client.close() });
   }

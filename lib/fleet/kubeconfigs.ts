@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Secrets } from '../aws/secrets.ts';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../base/errors.ts';
 import { type Access, localAccess, storedAccess } from '../kube/access.ts';
 import { parseKubeconfig } from '../kube/kubeconfig.ts';
 import { pathOnDisk } from '../workspace/references.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Secrets } from '../aws/secrets.ts';
-import { chaosFrom } from '../chaos.ts';
+import { chaosFrom } from '../base/chaos.ts';
 import { EMBEDDED_TABLE, EmbeddedDatabase } from '../state/embedded.ts';
 import { Table } from '../state/table.ts';
 import { loadWorkspace, type Workspace } from '../workspace/load.ts';

@@ -1,6 +1,6 @@
 import type { Source } from '../engine/source.ts';
 import type { KubeClient } from '../kube/client.ts';
-import type { Redactor } from '../redactor.ts';
+import type { Redactor } from '../kube/redactor.ts';
 import { type ProgramRenderer, profileSources } from '../sources/profiles/index.ts';
 import type { Ledger } from '../state/ledger.ts';
 import type { Workspace } from '../workspace/load.ts';
@@ -40,7 +40,10 @@ export function workspaceSources(context: SourceContext): Source[] {
 function lazyPrograms({ fleet, ...context }: SourceContext): ProgramRenderer {
   const open = async (): Promise<ProgramRenderer> => {
     const { table } = fleet.services;
-    const [{ Programs }, key] = await Promise.all([import('../sources/programs/index.ts'), fleet.services.digestKey()]);
+    const [{ Programs }, key] = await Promise.all([
+      import('../sources/profiles/programs/index.ts'),
+      fleet.services.digestKey(),
+    ]);
     return new Programs({ ...context, table, key });
   };
   let programs: Promise<ProgramRenderer> | undefined;

@@ -1,21 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { PassOptions } from '../engine/context.ts';
-import { runPass } from '../engine/pass.ts';
+import { messageOf } from '../base/errors.ts';
 import { countsOf, type PassResult } from '../engine/result.ts';
-import { messageOf } from '../errors.ts';
-import { Redactor } from '../redactor.ts';
 import type { ClusterStatus } from '../state/cluster-status.ts';
 import { Lease } from '../state/lease.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
 import { fenceOf } from './fence.ts';
 import type { Fleet } from './fleet.ts';
-import { obstacleIn, statusAfter } from './health.ts';
-import { keepHeapTight } from './heap.ts';
-import { outcomeEventsOf } from './outcome-events.ts';
-import { mergeProjects, retireShadowed, storedProjects } from './projects.ts';
+import { type PassOptions, passOver } from './pass.ts';
+import { retireShadowed, storedProjects } from './projects/projects.ts';
+import { obstacleIn, statusAfter } from './rollout/health.ts';
 import { ownerFilterOf, type Scope } from './scope.ts';
-import { sourcesOf } from './sources.ts';
+import { outcomeEventsOf } from './telemetry/outcome-events.ts';
 
 export interface ReconcileOptions extends Pick<PassOptions, 'allowMassDelete' | 'signal' | 'onProgress' | 'now'> {
   scope?: Scope;
@@ -32,8 +28,6 @@ export interface ClusterReport extends PassResult {
   /** Why a rollout may not go on from here. */
   obstacle?: ClusterStatus['obstacle'];
 }
-
-type Setting = Partial<PassOptions> & { workspace: Workspace; stored: Project[]; onlyProject?: string };
 
 const LEASE_POLL_MS = 200;
 
@@ -75,7 +69,7 @@ export function planCluster(
       stored: stored ?? (await storedProjects(fleet)),
       inScope: ownerFilterOf(scope),
     };
-    return pass(fleet, cluster, { ...setting, dryRun: true });
+    return passOver(fleet, cluster, { ...setting, dryRun: true });
   });
 }
 
@@ -88,7 +82,7 @@ export function provisionProject(
 ): Promise<ClusterReport> {
   return reporting(fleet, cluster, async (workspace) => {
     const stored = await storedProjects(fleet, project);
-    const result = await pass(fleet, cluster, { workspace, stored, onlyProject: project, partial: true, signal });
+    const result = await passOver(fleet, cluster, { workspace, stored, onlyProject: project, partial: true, signal });
     // A cluster that is down is the whole pass's news.
     return announced(fleet, cluster, result, true);
   });
@@ -111,7 +105,7 @@ async function reconcileLeased(
   await retireShadowed(fleet, workspace, stored);
   const inScope = ownerFilterOf(scope);
   const revision = workspace.digest;
-  const result = await pass(fleet, cluster, {
+  const result = await passOver(fleet, cluster, {
     ...options,
     workspace,
     stored,
@@ -128,37 +122,6 @@ async function reconcileLeased(
   const status = statusAfter(before, ended, result);
   await fleet.statuses.put(status).catch((error) => told.problems.push(`cannot save the status: ${messageOf(error)}`));
   return { ...told, revision, obstacle: status.obstacle };
-}
-
-async function pass(
-  fleet: Fleet,
-  cluster: string,
-  { workspace, stored, onlyProject, ...options }: Setting,
-): Promise<PassResult> {
-  const { config, profiles } = workspace;
-  const [client, digest] = await Promise.all([fleet.clientOf(workspace, cluster), fleet.digest()]);
-  const shared = {
-    client,
-    ledger: fleet.ledgerOf(cluster),
-    redactor: new Redactor(),
-    signal: options.signal,
-    epoch: options.epoch,
-  };
-  const projects = mergeProjects(workspace, stored, onlyProject);
-  await keepHeapTight(projects.length * Object.keys(config.domains).length);
-  const readOnly = options.dryRun ?? false;
-  return runPass({
-    mayDelete: async () => false,
-    ...options,
-    ...shared,
-    sources: await sourcesOf({ ...shared, fleet, workspace, cluster, projects, onlyProject, readOnly }),
-    identity: fleet.identityIn(workspace),
-    cluster,
-    fleetClusters: Object.keys(config.clusters),
-    digest,
-    adoptNamespaces: config.adoptNamespaces,
-    leaves: (profile) => (profiles.find(({ name }) => name === profile) ?? config).mode === 'report',
-  });
 }
 
 async function leaseOf(

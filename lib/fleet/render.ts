@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import { ANNOTATIONS } from '../engine/annotations.ts';
+import { messageOf } from '../base/errors.ts';
+import { ANNOTATIONS } from '../engine/object/annotations.ts';
+import { compileReadiness } from '../engine/object/readiness.ts';
 import { collisionWith, describeConflict } from '../engine/ownership.ts';
-import { compileReadiness } from '../engine/readiness.ts';
 import type { Owner, RenderedObject, Rendering } from '../engine/source.ts';
-import { messageOf } from '../errors.ts';
 import { keyOf } from '../kube/manifest.ts';
 import { type SourceContext, workspaceSources } from './profile-sources.ts';
 import { ownerFilterOf, type Scope } from './scope.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { NewerFormatError } from '../errors.ts';
+import { NewerFormatError } from '../base/errors.ts';
 import { type Release, revisionOn } from '../state/release.ts';
 import type { Config } from '../workspace/schema.ts';
 

@@ -1,8 +1,8 @@
 import type { Secrets } from '../aws/secrets.ts';
-import type { Chaos } from '../chaos.ts';
+import type { Chaos } from '../base/chaos.ts';
 import type { Table } from '../state/table.ts';
 import type { Workspace } from '../workspace/load.ts';
-import type { OutcomeEvent } from './outcome-events.ts';
+import type { OutcomeEvent } from './telemetry/outcome-events.ts';
 
 /** What a fleet runs on: a deployed stack, or a folder with embedded state. */
 export interface Services {

@@ -19,7 +19,7 @@ export async function sourcesOf(context: PassContext): Promise<Source[]> {
   const sources = [...workspaceSources(context), ...(isWhole ? await controllerSources(context) : [])];
   const sveltos = clusters[cluster]?.sveltos;
   if (!sveltos || mode === 'report') return sources;
-  const { withSveltos } = await import('../sveltos/index.ts');
+  const { withSveltos } = await import('../sources/sveltos/index.ts');
   const identity = fleet.identityIn(workspace);
   return withSveltos(sources, { ...context, ...sveltos, identity, collects: isWhole && !readOnly });
 }
@@ -27,16 +27,16 @@ export async function sourcesOf(context: PassContext): Promise<Source[]> {
 async function controllerSources({ fleet, workspace: { config }, client }: PassContext): Promise<Source[]> {
   const { cronTriggers, registries } = config.controllers;
   if (!cronTriggers && !registries) return [];
-  const { declaredSource } = await import('../sources/declared/index.ts');
+  const { declaredSource } = await import('../sources/controllers/index.ts');
   const mode = config.mode === 'report' ? 'report' : 'enforce';
   const sources: Source[] = [];
   if (cronTriggers) {
-    const { cronTriggerController } = await import('../sources/cron-triggers/index.ts');
+    const { cronTriggerController } = await import('../sources/controllers/cron-triggers/index.ts');
     const controller = cronTriggerController(cronTriggers);
     sources.push(declaredSource(controller, { client, mode, namespaces: cronTriggers.namespaces }));
   }
   if (registries) {
-    const { registryController } = await import('../sources/registries/index.ts');
+    const { registryController } = await import('../sources/controllers/registries/index.ts');
     const controller = registryController(registries, client, await fleet.digest());
     sources.push(declaredSource(controller, { client, mode, namespaces: registries.namespaces }));
   }

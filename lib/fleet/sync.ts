@@ -4,8 +4,8 @@ import type { Change } from '../engine/result.ts';
 import { countsOf } from '../engine/result.ts';
 import type { Fleet } from './fleet.ts';
 import { type ClusterReport, emptyReport, type ReconcileOptions, reconcileCluster } from './reconcile.ts';
-import { advanceRollout } from './rollout.ts';
-import { wavesOf } from './waves.ts';
+import { advanceRollout } from './rollout/rollout.ts';
+import { wavesOf } from './rollout/waves.ts';
 
 export interface SyncOptions extends Omit<ReconcileOptions, 'onProgress' | 'onBusy'> {
   /** How long to go on with a cluster whose owners are waiting. Default: its wave's `timeout`, or not at all. */

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
-import type { Chaos } from '../chaos.ts';
-import type { JsonMap } from '../json.ts';
+import type { Chaos } from '../base/chaos.ts';
+import type { JsonMap } from '../base/json.ts';
 import type { Request } from './connection.ts';
 import { apiPathOf, Discovery, pathSegment, type Resource } from './discovery.ts';
 import { absent, KubeError } from './errors.ts';

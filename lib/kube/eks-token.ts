@@ -1,6 +1,6 @@
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import type { EksLogin } from './eks-login.ts';
 
 type Credentials = Awaited<ReturnType<STSClient['config']['credentials']>>;

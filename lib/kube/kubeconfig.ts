@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { readAsText } from '../yaml/read.ts';
 
 const text = z.string().nullish();

@@ -1,4 +1,4 @@
-import type { JsonMap } from '../json.ts';
+import type { JsonMap } from '../base/json.ts';
 
 export interface Metadata extends JsonMap {
   name: string;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../base/errors.ts';
 import type { Access } from './access.ts';
 import { Connection, type Reply, type Request } from './connection.ts';
 import { KubeError, type StatusCause, UnreachableError } from './errors.ts';

@@ -1,10 +1,10 @@
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { InputError, messageOf } from '../errors.ts';
+import { InputError, messageOf } from '../base/errors.ts';
 import { Fleet } from '../fleet/fleet.ts';
-import { emfLine } from '../observe/emf.ts';
-import { jsonLog, type Log } from '../observe/log.ts';
-import type { Measurements } from '../observe/metrics.ts';
+import { emfLine } from '../fleet/telemetry/emf.ts';
+import { jsonLog, type Log } from '../fleet/telemetry/log.ts';
+import type { Measurements } from '../fleet/telemetry/metrics.ts';
 import { type StackServices, stackServices } from '../stack/services.ts';
 import { WorkQueues } from '../stack/work-queues.ts';
 import { type Settings, settingsFrom } from './settings.ts';

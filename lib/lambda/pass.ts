@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClusterReport, reconcileCluster } from '../fleet/reconcile.ts';
 import { type PassRequest, passRequests } from '../fleet/requests.ts';
-import { advanceRollout } from '../fleet/rollout.ts';
-import { watchCluster } from '../fleet/watch.ts';
-import { logReport } from '../observe/log.ts';
-import { measurementsOf } from '../observe/metrics.ts';
+import { advanceRollout } from '../fleet/rollout/rollout.ts';
+import { logReport } from '../fleet/telemetry/log.ts';
+import { measurementsOf } from '../fleet/telemetry/metrics.ts';
+import { watchCluster } from '../fleet/watch/watch.ts';
 import { revisionOn } from '../state/release.ts';
 import type { Invocation } from './invocation.ts';
 

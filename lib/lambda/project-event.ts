@@ -1,4 +1,4 @@
-import { recordProjectEvent } from '../fleet/project-events.ts';
+import { recordProjectEvent } from '../fleet/projects/events.ts';
 import { activeClusters, provisionRequests } from '../fleet/requests.ts';
 import type { Invocation } from './invocation.ts';
 

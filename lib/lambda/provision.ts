@@ -1,7 +1,7 @@
 import { provisionProject } from '../fleet/reconcile.ts';
 import type { ProvisionRequest } from '../fleet/requests.ts';
-import { logReport } from '../observe/log.ts';
-import { measurementsOf } from '../observe/metrics.ts';
+import { logReport } from '../fleet/telemetry/log.ts';
+import { measurementsOf } from '../fleet/telemetry/metrics.ts';
 import type { Invocation } from './invocation.ts';
 
 /** What fails here is left to the next pass, which comes sooner than SQS would deliver the message again. */

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { messageOf } from '../errors.ts';
-import { refreshProjects } from '../fleet/project-sources.ts';
+import { messageOf } from '../base/errors.ts';
+import { refreshProjects } from '../fleet/projects/sources.ts';
 import { activeClusters, MOST_PROVISIONED, passRequests, provisionRequests } from '../fleet/requests.ts';
-import { advanceRollout } from '../fleet/rollout.ts';
+import { advanceRollout } from '../fleet/rollout/rollout.ts';
 import { staleAfter } from '../fleet/staleness.ts';
 import type { Release } from '../state/release.ts';
 import type { Workspace } from '../workspace/load.ts';

@@ -1,6 +1,6 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { CLIENT_OPTIONS } from '../aws/client-options.ts';
-import { InputError, messageOf } from '../errors.ts';
+import { InputError, messageOf } from '../base/errors.ts';
 import type { Stack } from './services.ts';
 
 /** Reads the outputs of the stack that is deployed under this stage's name. */

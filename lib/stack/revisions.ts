@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { LRUCache } from 'lru-cache';
 import { CLIENT_OPTIONS } from '../aws/client-options.ts';
-import { NewerFormatError } from '../errors.ts';
+import { NewerFormatError } from '../base/errors.ts';
 import type { Revisions } from '../fleet/services.ts';
 import { openWorkspace, type Workspace } from '../workspace/load.ts';
 

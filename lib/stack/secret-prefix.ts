@@ -1,4 +1,4 @@
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { referencesIn } from '../workspace/references.ts';
 import { CONFIG_FILE, type Config } from '../workspace/schema.ts';
 import type { Stack } from './services.ts';

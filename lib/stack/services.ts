@@ -1,8 +1,8 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CLIENT_OPTIONS } from '../aws/client-options.ts';
 import { CACHE_LIFE_MS, Secrets } from '../aws/secrets.ts';
-import { chaosFrom } from '../chaos.ts';
-import { publishedWorkspaces } from '../fleet/published.ts';
+import { chaosFrom } from '../base/chaos.ts';
+import { publishedWorkspaces } from '../fleet/rollout/published.ts';
 import type { Services } from '../fleet/services.ts';
 import { Table } from '../state/table.ts';
 import { announcerOn } from './outcome-bus.ts';

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
-import { parseExactJson } from '../exact-json.ts';
-import { once } from '../once.ts';
+import { parseExactJson } from '../base/json.ts';
+import { once } from '../base/memo.ts';
 import { type Document, Documents } from './documents.ts';
 import { familyOf } from './summary.ts';
 import type { Key, Table } from './table.ts';

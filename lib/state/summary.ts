@@ -1,3 +1,4 @@
+import type { Streak } from '../base/back-off.ts';
 import type { ObjectRef } from '../kube/manifest.ts';
 
 export type Feature = 'Resources' | 'Helm' | 'Kustomize';
@@ -22,13 +23,6 @@ export interface AppliedObject extends ObjectRef {
   additions?: string[];
   /** Repairs of the same change by the same manager. */
   repairs?: Streak;
-}
-
-/** How often in a row the same thing happened, and when last. */
-export interface Streak {
-  signature: string;
-  count: number;
-  at: number;
 }
 
 export interface Drift {

@@ -7,8 +7,8 @@ import {
   QueryCommand,
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
-import type { Chaos } from '../chaos.ts';
-import { NewerFormatError } from '../errors.ts';
+import type { Chaos } from '../base/chaos.ts';
+import { NewerFormatError } from '../base/errors.ts';
 
 export const FORMAT = 1;
 

@@ -1,6 +1,6 @@
-import { InputError } from '../errors.ts';
-import { isMap, type Json, valueAt } from '../json.ts';
-import { isBuiltIn, placeholdersIn, splitText } from '../render/placeholder.ts';
+import { InputError } from '../base/errors.ts';
+import { isMap, type Json, valueAt } from '../base/json.ts';
+import { isBuiltIn, placeholdersIn, splitText } from '../templates/placeholder.ts';
 import { inputErrorAt } from '../yaml/events.ts';
 import { type Path, readAsText, type TextDocument } from '../yaml/read.ts';
 import { check, type Problem, problemAt } from './issues.ts';

@@ -1,5 +1,5 @@
-import { compileData, type DataTemplate } from '../render/data.ts';
-import { compileManifests, type ManifestTemplate } from '../render/manifests.ts';
+import { compileData, type DataTemplate } from '../templates/data.ts';
+import { compileManifests, type ManifestTemplate } from '../templates/manifests.ts';
 import { textOf } from '../yaml/read.ts';
 import type { ConfigFile } from './config.ts';
 import { digestOf, type Files, type FileTree, isBelow, relativePath } from './files.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { messageOf } from '../errors.ts';
-import { isMap } from '../json.ts';
-import { isBuiltIn } from '../render/placeholder.ts';
+import { messageOf } from '../base/errors.ts';
+import { isMap } from '../base/json.ts';
+import { isBuiltIn } from '../templates/placeholder.ts';
 import { spelledValue } from '../yaml/dialect.ts';
 import { LABEL_KEY, parseSelector } from './selector.ts';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
-import { InputError, messageOf } from '../errors.ts';
+import { InputError, messageOf } from '../base/errors.ts';
 
 /** Contents by POSIX path, relative to the workspace. A path may start with `../`. */
 export type Files = ReadonlyMap<string, Uint8Array>;

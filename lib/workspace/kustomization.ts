@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isMap, type Json } from '../json.ts';
+import { isMap, type Json } from '../base/json.ts';
 import { readDocuments, textOf } from '../yaml/read.ts';
 import { type FileTree, relativePath } from './files.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { textOf } from '../yaml/read.ts';
 import { readConfig } from './config.ts';
 import { digestOf, type Files, type FileTree, folderTree, memoryTree } from './files.ts';

@@ -1,4 +1,4 @@
-import { type Part, splitText } from '../render/placeholder.ts';
+import { type Part, splitText } from '../templates/placeholder.ts';
 import type { ConfigFile } from './config.ts';
 import { type Content, loadContent, type ProfileEntry } from './content.ts';
 import type { FileTree } from './files.ts';

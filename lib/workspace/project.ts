@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { dictionary, dnsLabel, flag, labels, section, valueName } from './fields.ts';
 import { check, nearName, type Problem, problemAt, suggestion } from './issues.ts';
 import type { Config, ProjectSpec } from './schema.ts';
@@ -8,7 +8,8 @@ export interface Project extends ProjectSpec {
   id: string;
   origin: 'workspace' | 'table' | 'flyte';
   version?: number;
-  deleted?: { namespaces: boolean };
+  /** Makes it a tombstone. `at` names the confirmations that go with it. */
+  deleted?: { namespaces: boolean; at?: number };
   /** Why the project's tenants cannot render. */
   problem?: string;
 }

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import type { Redactor } from '../redactor.ts';
+import type { Redactor } from '../kube/redactor.ts';
 import { textOf } from '../yaml/read.ts';
 import { valueMapsOf } from './config.ts';
 import type { Config, Reference } from './schema.ts';

@@ -1,7 +1,7 @@
-import { messageOf } from '../errors.ts';
-import { once } from '../once.ts';
-import { isBuiltIn, splitText } from '../render/placeholder.ts';
-import { fillText, type Scope, type Value } from '../render/text.ts';
+import { messageOf } from '../base/errors.ts';
+import { once } from '../base/memo.ts';
+import { isBuiltIn, splitText } from '../templates/placeholder.ts';
+import { fillText, type Scope, type Value } from '../templates/text.ts';
 import { nearName } from './issues.ts';
 import type { Pattern } from './profiles.ts';
 import { type Project, unlistedValues } from './project.ts';

@@ -1,4 +1,4 @@
-import { isBuiltIn, type Part, PLACEHOLDER, placeholdersIn } from '../render/placeholder.ts';
+import { isBuiltIn, type Part, PLACEHOLDER, placeholdersIn } from '../templates/placeholder.ts';
 import { lineFinder } from '../yaml/events.ts';
 import { textOf } from '../yaml/read.ts';
 import { valueMapsOf } from './config.ts';

@@ -1,4 +1,4 @@
-import type { ExactNumber } from '../json.ts';
+import type { ExactNumber } from '../base/json.ts';
 import type { KeyRules } from './entries.ts';
 import { inputErrorAt } from './events.ts';
 import type { ScalarNode } from './tree.ts';

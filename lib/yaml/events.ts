@@ -1,5 +1,5 @@
 import { type Event, parseEvents, YAMLException } from 'js-yaml';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 
 export const MAX_DEPTH = 100;
 const MAX_CHARACTERS = 32 * 2 ** 20;

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { InputError } from '../errors.ts';
-import type { Json } from '../json.ts';
+import { InputError } from '../base/errors.ts';
+import type { Json } from '../base/json.ts';
 import { kubectlKeys, scalarValue } from './dialect.ts';
 import { entriesOf, type KeyRules } from './entries.ts';
 import { isEmpty, parseTrees, type ScalarNode, type YamlNode } from './tree.ts';

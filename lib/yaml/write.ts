@@ -1,5 +1,5 @@
 import { DUMP_SCHEMA, defineScalarTag, dump, NOT_RESOLVED } from 'js-yaml';
-import type { ExactNumber } from '../json.ts';
+import type { ExactNumber } from '../base/json.ts';
 import { spelledValue } from './dialect.ts';
 
 /** Stands for all that kubectl reads as other than text, so that a string which looks like it is quoted. */

@@ -1,12 +1,12 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { changesBetween, withLiveValues } from '../../lib/engine/content.ts';
-import { type Mark, markOf, withMark } from '../../lib/engine/marks.ts';
-import { type Candidate, isMassDelete, type Standing, verdictOn } from '../../lib/engine/prune-rules.ts';
-import { compileReadiness, isReady } from '../../lib/engine/readiness.ts';
-import { fromPointer, type Json, valueAt } from '../../lib/json.ts';
+import { fromPointer, type Json, valueAt } from '../../lib/base/json.ts';
+import { changesBetween, withLiveValues } from '../../lib/engine/object/content.ts';
+import { type Mark, markOf, withMark } from '../../lib/engine/object/marks.ts';
+import { compileReadiness, isReady } from '../../lib/engine/object/readiness.ts';
+import { type Candidate, isMassDelete, type Standing, verdictOn } from '../../lib/engine/prune/rules.ts';
 import type { LiveObject, Manifest } from '../../lib/kube/manifest.ts';
-import { Redactor } from '../../lib/redactor.ts';
+import { Redactor } from '../../lib/kube/redactor.ts';
 import { configMap, deployment, object } from '../support/objects.ts';
 import type { Loose } from '../support/scenario.ts';
 

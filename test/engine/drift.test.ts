@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import type { noChaos } from '../../lib/chaos.ts';
+import type { noChaos } from '../../lib/base/chaos.ts';
 import { EMBEDDED_TABLE, EmbeddedDatabase } from '../../lib/state/embedded.ts';
 import { Table } from '../../lib/state/table.ts';
 import { isWrite } from '../../scripts/local/audit.ts';

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { chaosFrom } from '../../lib/chaos.ts';
+import { chaosFrom } from '../../lib/base/chaos.ts';
 import { versionAfter } from '../../lib/state/projects.ts';
 import { binding, configMap, NAMESPACE, object, quota, secret } from '../support/objects.ts';
 import { type Loose, Scenario, useCluster } from '../support/scenario.ts';

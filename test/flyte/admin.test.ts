@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Fleet } from '../../lib/fleet/fleet.ts';
 import { embeddedServices, folderWorkspaces } from '../../lib/fleet/local.ts';
-import { previewProjects, refreshProjects } from '../../lib/fleet/project-sources.ts';
-import { FlyteAdmin } from '../../lib/flyte/admin/client.ts';
+import { previewProjects, refreshProjects } from '../../lib/fleet/projects/sources.ts';
+import { FlyteAdmin } from '../../lib/flyte/client.ts';
 import { versionAfter } from '../../lib/state/projects.ts';
 import type { Loose } from '../support/scenario.ts';
 import { writeWorkspace } from '../support/workspace.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Agent, request } from 'undici';
 import { expect, it } from 'vitest';
-import { refreshProjects } from '../../lib/fleet/project-sources.ts';
+import { refreshProjects } from '../../lib/fleet/projects/sources.ts';
 import { type Access, localAccess } from '../../lib/kube/access.ts';
 import { parseKubeconfig } from '../../lib/kube/kubeconfig.ts';
 import { toYaml } from '../../lib/yaml/write.ts';

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { noChaos } from '../../lib/chaos.ts';
-import { recordProjectEvent } from '../../lib/fleet/project-events.ts';
+import { noChaos } from '../../lib/base/chaos.ts';
+import { recordProjectEvent } from '../../lib/fleet/projects/events.ts';
 import { EMBEDDED_TABLE, EmbeddedDatabase } from '../../lib/state/embedded.ts';
 import { ProjectStore } from '../../lib/state/projects.ts';
 import { Table } from '../../lib/state/table.ts';

@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Step } from '../../lib/engine/source.ts';
-import { summaryOf } from '../../lib/sveltos/summary.ts';
+import { summaryOf } from '../../lib/sources/sveltos/summary.ts';
 import { isWrite } from '../../scripts/local/audit.ts';
+import { ALL_FLAGS, installDefinition, SveltosScenario } from '../sources/sveltos/scenario.ts';
 import { requestsDuring, useCluster } from '../support/scenario.ts';
-import { ALL_FLAGS, installDefinition, SveltosScenario } from '../sveltos/scenario.ts';
 
 const cluster = useCluster({ audit: true });
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import * as fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { type Chaos, chaosFrom, noChaos } from '../../lib/chaos.ts';
+import { type Chaos, chaosFrom, noChaos } from '../../lib/base/chaos.ts';
 import { Documents } from '../../lib/state/documents.ts';
 import { EMBEDDED_TABLE, EmbeddedDatabase } from '../../lib/state/embedded.ts';
 import { Lease, LeaseLostError } from '../../lib/state/lease.ts';

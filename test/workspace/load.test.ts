@@ -2,7 +2,7 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { InputError } from '../../lib/errors.ts';
+import { InputError } from '../../lib/base/errors.ts';
 import { loadWorkspace, openWorkspace, type Workspace } from '../../lib/workspace/load.ts';
 import { localReferences } from '../../lib/workspace/references.ts';
 import { configSchema } from '../../lib/workspace/schema.ts';

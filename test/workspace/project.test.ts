@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { InputError } from '../../lib/errors.ts';
+import { InputError } from '../../lib/base/errors.ts';
 import { readConfig } from '../../lib/workspace/config.ts';
 import { parseOutsideProject } from '../../lib/workspace/project.ts';
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { InputError } from '../../lib/errors.ts';
+import { InputError } from '../../lib/base/errors.ts';
 import { readAsText, readDocuments, textOf } from '../../lib/yaml/read.ts';
 
 test('a byte order mark, comments and empty documents leave no trace', () => {

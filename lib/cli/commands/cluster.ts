@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { selfContained } from '../../access/self-contained.ts';
 import type { Slot } from '../../aws/secret-slot.ts';
-import { noChaos } from '../../chaos.ts';
-import { InputError, messageOf } from '../../errors.ts';
+import { noChaos } from '../../base/chaos.ts';
+import { InputError, messageOf } from '../../base/errors.ts';
 import { STATE_FOLDER } from '../../fleet/local.ts';
 import { storedAccess } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { type KubeContext, parseKubeconfig } from '../../kube/kubeconfig.ts';
+import { selfContained } from '../../kube/self-contained.ts';
 import { refusalOfSecret } from '../../stack/secret-prefix.ts';
 import { identifier } from '../../workspace/fields.ts';
 import { pathOnDisk } from '../../workspace/references.ts';

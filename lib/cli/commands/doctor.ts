@@ -1,10 +1,10 @@
-import { examine } from '../../doctor/examine.ts';
-import { attempt, type Finding } from '../../doctor/finding.ts';
 import { clusterIn, Fleet } from '../../fleet/fleet.ts';
 import { embeddedServices, folderWorkspaces } from '../../fleet/local.ts';
 import type { Workspaces } from '../../fleet/services.ts';
 import type { StackServices } from '../../stack/services.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
+import { examine } from '../doctor/examine.ts';
+import { attempt, type Finding } from '../doctor/finding.ts';
 import { openStack } from '../open-fleet.ts';
 import { plural, print, printJson } from '../output/print.ts';
 
@@ -39,7 +39,7 @@ async function findingsOf(call: DoctorCall): Promise<Finding[]> {
   const { workspaces, stack } = opened;
   const workspace = await workspaces?.newest();
   if (workspace && call.cluster !== undefined) clusterIn(workspace, call.cluster);
-  if (stack) findings.push(...(await (await import('../../doctor/stack.ts')).checkStack(stack, workspace)));
+  if (stack) findings.push(...(await (await import('../doctor/stack.ts')).checkStack(stack, workspace)));
   if (!workspaces || !workspace) return findings;
   await using fleet = new Fleet(stack ? { ...stack, workspaces } : embeddedServices(call.directory, workspaces, true));
   const clusters = call.cluster === undefined ? Object.keys(workspace.config.clusters) : [call.cluster];

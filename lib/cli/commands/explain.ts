@@ -1,5 +1,5 @@
-import { previewProjects } from '../../fleet/project-sources.ts';
-import { mergeProjects } from '../../fleet/projects.ts';
+import { mergeProjects } from '../../fleet/projects/projects.ts';
+import { previewProjects } from '../../fleet/projects/sources.ts';
 import { type Explanation, explainTenant } from '../../sources/profiles/index.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { checkScope, openFleet } from '../open-fleet.ts';

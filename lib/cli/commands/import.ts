@@ -1,6 +1,6 @@
-import { importFlyte } from '../../flyte/import/index.ts';
-import { createWorkspace } from '../../starter/create.ts';
+import { createWorkspace } from '../../workspace/starter/create.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
+import { importFlyte } from '../import/index.ts';
 import { folderName, print, printJson } from '../output/print.ts';
 
 export async function flyte(call: Call & { out?: string; endpoint?: string }, paths: string[]): Promise<ExitStatus> {

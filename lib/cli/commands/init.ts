@@ -1,8 +1,8 @@
-import { messageOf } from '../../errors.ts';
-import { createWorkspace } from '../../starter/create.ts';
-import { currentContext, type PinnedContext } from '../../starter/current-context.ts';
-import { starterFor } from '../../starter/starter.ts';
+import { messageOf } from '../../base/errors.ts';
 import { jsonSchemaOf, type SchemaSubject } from '../../workspace/json-schema.ts';
+import { createWorkspace } from '../../workspace/starter/create.ts';
+import { currentContext, type PinnedContext } from '../../workspace/starter/current-context.ts';
+import { starterFor } from '../../workspace/starter/starter.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { folderName, print, printJson } from '../output/print.ts';
 

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import { previewProjects } from '../../fleet/project-sources.ts';
-import { mergeProjects } from '../../fleet/projects.ts';
+import { mergeProjects } from '../../fleet/projects/projects.ts';
+import { previewProjects } from '../../fleet/projects/sources.ts';
 import { type ClusterReport, planCluster } from '../../fleet/reconcile.ts';
 import type { Scope } from '../../fleet/scope.ts';
 import { CLUSTERS_AT_ONCE } from '../../fleet/sync.ts';

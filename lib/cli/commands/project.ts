@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 import { clusterIn, type Fleet } from '../../fleet/fleet.ts';
-import { projectsOf } from '../../fleet/projects.ts';
+import { projectsOf } from '../../fleet/projects/projects.ts';
 import { planCluster, provisionProject } from '../../fleet/reconcile.ts';
 import { CLUSTERS_AT_ONCE } from '../../fleet/sync.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';

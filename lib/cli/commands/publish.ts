@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../../errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import { Fleet } from '../../fleet/fleet.ts';
 import { passRequests } from '../../fleet/requests.ts';
-import { checkPublishable, publish as publishRevision, rollBack } from '../../fleet/rollout.ts';
+import { checkPublishable, publish as publishRevision, rollBack } from '../../fleet/rollout/rollout.ts';
 import { checkSecretNames } from '../../stack/secret-prefix.ts';
 import type { Stack } from '../../stack/services.ts';
 import { WorkQueues } from '../../stack/work-queues.ts';

@@ -1,19 +1,19 @@
 import pLimit from 'p-limit';
-import { clusterRoleOf, pluralsDefinedBy, usualPlural } from '../../access/cluster-role.ts';
-import { grantsFor } from '../../access/grants.ts';
-import { samplesOf } from '../../access/samples.ts';
-import { typesAmong } from '../../engine/catalog.ts';
-import { fieldManagerOf } from '../../engine/marks.ts';
+import { typesAmong } from '../../engine/live/catalog.ts';
+import { fieldManagerOf } from '../../engine/object/marks.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
-import { projectsOf } from '../../fleet/projects.ts';
+import { projectsOf } from '../../fleet/projects/projects.ts';
 import { CLUSTERS_AT_ONCE } from '../../fleet/sync.ts';
 import { groupKindOf, groupOf, type TypeRef } from '../../kube/manifest.ts';
-import { Redactor } from '../../redactor.ts';
+import { Redactor } from '../../kube/redactor.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import { toYaml } from '../../yaml/write.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { checkScope, openFleet } from '../open-fleet.ts';
 import { printJson, warn } from '../output/print.ts';
+import { clusterRoleOf, pluralsDefinedBy, usualPlural } from '../rbac/cluster-role.ts';
+import { grantsFor } from '../rbac/grants.ts';
+import { samplesOf } from '../rbac/samples.ts';
 
 interface Options extends Call {
   cluster?: string;

@@ -1,8 +1,8 @@
-import { previewProjects } from '../../fleet/project-sources.ts';
-import { mergeProjects } from '../../fleet/projects.ts';
+import { mergeProjects } from '../../fleet/projects/projects.ts';
+import { previewProjects } from '../../fleet/projects/sources.ts';
 import { type Rendered, renderCluster } from '../../fleet/render.ts';
 import type { Scope } from '../../fleet/scope.ts';
-import { Redactor } from '../../redactor.ts';
+import { Redactor } from '../../kube/redactor.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
 import { describeWarning, warningsOf } from '../../workspace/warnings.ts';
 import { toYaml } from '../../yaml/write.ts';

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { refreshProjects } from '../../fleet/project-sources.ts';
+import { refreshProjects } from '../../fleet/projects/sources.ts';
 import type { Scope } from '../../fleet/scope.ts';
-import { jsonLog } from '../../observe/log.ts';
-import type { Address } from '../../run/address.ts';
-import { Runner } from '../../run/runner.ts';
-import { serve } from '../../run/server.ts';
+import { jsonLog } from '../../fleet/telemetry/log.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { checkScope, clustersIn, openFleet, stopSignal } from '../open-fleet.ts';
+import type { Address } from '../run/address.ts';
+import { Runner } from '../run/runner.ts';
+import { serve } from '../run/server.ts';
 
 /** Every cluster keeps its connection, also those that are added later. */
 const WARM_CLUSTERS = 10_000;

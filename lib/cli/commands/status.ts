@@ -1,12 +1,12 @@
 import { writeFile } from 'node:fs/promises';
-import { InputError, messageOf } from '../../errors.ts';
+import { InputError, messageOf } from '../../base/errors.ts';
 import type { Scope } from '../../fleet/scope.ts';
-import type { FleetStatus } from '../../status/model.ts';
-import { StatusReader } from '../../status/read.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { checkScope, openFleet } from '../open-fleet.ts';
 import { print, printJson } from '../output/print.ts';
 import { statusAsText } from '../output/status.ts';
+import type { FleetStatus } from '../status/model.ts';
+import { StatusReader } from '../status/read.ts';
 
 export async function status(call: Call & Scope & { html?: string }): Promise<ExitStatus> {
   const found = await readStatus(call);
@@ -26,7 +26,7 @@ async function readStatus(call: Call & Scope): Promise<FleetStatus> {
 }
 
 async function writePage(file: string, found: FleetStatus): Promise<void> {
-  const { pageOf } = await import('../../status/page.ts');
+  const { pageOf } = await import('../status/page.ts');
   await writeFile(file, pageOf(found)).catch((cause) => {
     throw new InputError(`cannot write the page to "${file}": ${messageOf(cause)}`, { cause });
   });

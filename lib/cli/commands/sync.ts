@@ -1,7 +1,7 @@
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
-import { refreshProjects } from '../../fleet/project-sources.ts';
-import { projectsOf } from '../../fleet/projects.ts';
+import { projectsOf } from '../../fleet/projects/projects.ts';
+import { refreshProjects } from '../../fleet/projects/sources.ts';
 import type { ClusterReport } from '../../fleet/reconcile.ts';
 import type { Scope } from '../../fleet/scope.ts';
 import { type SyncOptions, syncFleet } from '../../fleet/sync.ts';

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type Address, addressOf } from '../../run/address.ts';
 import { command, lazily, parseSeconds, withScope } from '../call.ts';
+import { type Address, addressOf } from '../run/address.ts';
 
 const DEFAULT_ADDRESS = '127.0.0.1:9780';
 

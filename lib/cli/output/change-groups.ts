@@ -1,4 +1,4 @@
-import type { FieldChange } from '../../engine/content.ts';
+import type { FieldChange } from '../../engine/object/content.ts';
 import type { Change } from '../../engine/result.ts';
 import type { ClusterReport } from '../../fleet/reconcile.ts';
 import { describe } from '../../kube/manifest.ts';

@@ -1,5 +1,5 @@
-import type { FieldChange } from '../../engine/content.ts';
-import type { Json } from '../../json.ts';
+import type { Json } from '../../base/json.ts';
+import type { FieldChange } from '../../engine/object/content.ts';
 import type { ChangeGroup } from './change-groups.ts';
 import { abridged, numeral, plural } from './print.ts';
 import { errorLines, orphanLines, type Totals } from './totals.ts';

@@ -1,6 +1,6 @@
-import { namesOf } from '../../status/causes.ts';
-import type { DriftRow, FleetStatus, Rollout } from '../../status/model.ts';
-import { ago, tally, whoDidWhat } from '../../status/wording.ts';
+import { namesOf } from '../status/causes.ts';
+import type { DriftRow, FleetStatus, Rollout } from '../status/model.ts';
+import { ago, tally, whoDidWhat } from '../status/wording.ts';
 import { abridged, plural, table } from './print.ts';
 
 const MOST_ROWS = 10;

@@ -1,9 +1,9 @@
 import { type Counts, countsOf, type Orphan } from '../../engine/result.ts';
-import { isTroubled } from '../../fleet/health.ts';
 import type { ClusterReport } from '../../fleet/reconcile.ts';
+import { isTroubled } from '../../fleet/rollout/health.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
-import { causeOf, namesOf, type Trouble } from '../../status/causes.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
+import { causeOf, namesOf, type Trouble } from '../status/causes.ts';
 import { abridged, numeral, plural, print, printJson, warn } from './print.ts';
 
 export interface ErrorRow extends Trouble {

@@ -1,4 +1,4 @@
-import { valueAt } from '../../json.ts';
+import { valueAt } from '../../base/json.ts';
 import { groupKindOf, isDefinition, type Manifest } from '../../kube/manifest.ts';
 
 const KINDS_BY_GROUP = {

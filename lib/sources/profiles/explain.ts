@@ -1,5 +1,5 @@
-import { InputError, messageOf } from '../../errors.ts';
-import { MASK } from '../../redactor.ts';
+import { InputError, messageOf } from '../../base/errors.ts';
+import { MASK } from '../../kube/redactor.ts';
 import { suggestion } from '../../workspace/issues.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';

@@ -1,5 +1,5 @@
+import { once } from '../../base/memo.ts';
 import type { Fate, Owner, Source } from '../../engine/source.ts';
-import { once } from '../../once.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 import type { Project } from '../../workspace/project.ts';
@@ -9,11 +9,11 @@ import type { Subject, Tenant } from '../../workspace/values.ts';
 import { definedClusterScoped } from './cluster-scoped.ts';
 import { dependenciesOf, mismatch } from './match.ts';
 import { profileId, tenantId, tenantOf } from './owner-id.ts';
-import type { ProgramRenderer } from './programs.ts';
+import type { ProgramRenderer } from './programs/request.ts';
 import { type RenderContext, renderOwner } from './render.ts';
 
 export { type Explanation, explainTenant } from './explain.ts';
-export type { ProgramRenderer, ProgramRequest } from './programs.ts';
+export type { ProgramRenderer, ProgramRequest } from './programs/request.ts';
 
 export interface ProfileOptions {
   workspace: Workspace;

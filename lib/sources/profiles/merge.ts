@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isMap, type Json, toPointer, valueAt } from '../../base/json.ts';
 import type { RenderedObject } from '../../engine/source.ts';
-import { isMap, type Json, toPointer, valueAt } from '../../json.ts';
 import { describe, keyOf, type Manifest } from '../../kube/manifest.ts';
-import type { Redactor } from '../../redactor.ts';
+import type { Redactor } from '../../kube/redactor.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 
 /** What one template or program says of an object. */

@@ -1,7 +1,7 @@
 import type { NamespaceClaim } from '../../engine/source.ts';
 import { isNamespace, type Manifest } from '../../kube/manifest.ts';
-import type { FilledManifest } from '../../render/manifests.ts';
-import { placeholdersIn } from '../../render/placeholder.ts';
+import type { FilledManifest } from '../../templates/manifests.ts';
+import { placeholdersIn } from '../../templates/placeholder.ts';
 import { DNS_LABEL, DNS_LABEL_RULE } from '../../workspace/fields.ts';
 import type { Pattern } from '../../workspace/profiles.ts';
 import type { SubjectValues } from '../../workspace/values.ts';

@@ -1,9 +1,9 @@
 import type { NamespaceClaim, Rendering } from '../../engine/source.ts';
-import type { Redactor } from '../../redactor.ts';
-import { asManifest, type FilledManifest } from '../../render/manifests.ts';
-import { maskKnownSecrets, maskSecretData } from '../../render/mask.ts';
-import { withoutClusterAnnotations } from '../../render/saved.ts';
-import type { Scope } from '../../render/text.ts';
+import { maskKnownSecrets, maskSecretData } from '../../kube/mask.ts';
+import type { Redactor } from '../../kube/redactor.ts';
+import { asManifest, type FilledManifest } from '../../templates/manifests.ts';
+import { withoutClusterAnnotations } from '../../templates/saved.ts';
+import type { Scope } from '../../templates/text.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 import type { Reference } from '../../workspace/schema.ts';
@@ -19,7 +19,7 @@ import {
   profileNamespace,
   tenantNamespace,
 } from './namespaces.ts';
-import type { ProgramRenderer } from './programs.ts';
+import type { ProgramRenderer } from './programs/request.ts';
 import { stepsOf } from './steps.ts';
 
 /** What the owners of one pass share. */

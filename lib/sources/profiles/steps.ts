@@ -1,4 +1,4 @@
-import { ANNOTATIONS } from '../../engine/annotations.ts';
+import { ANNOTATIONS } from '../../engine/object/annotations.ts';
 import type { Feature, IgnoreRule, RenderedObject, Step } from '../../engine/source.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 import { dependenciesOf } from './match.ts';

@@ -1,6 +1,6 @@
 import { type Message, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { expect, onTestFinished, test } from 'vitest';
-import { ANNOTATIONS } from '../../../lib/engine/annotations.ts';
+import { ANNOTATIONS } from '../../../lib/engine/object/annotations.ts';
 import { Fleet } from '../../../lib/fleet/fleet.ts';
 import { MOST_HOPS } from '../../../lib/lambda/pass.ts';
 import { settingsFrom } from '../../../lib/lambda/settings.ts';

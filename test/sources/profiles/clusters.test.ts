@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { type Loose, useCluster } from '../../support/scenario.ts';
-import { scenarioOf } from '../programs/fixture.ts';
 import { configMap } from './fixture.ts';
+import { scenarioOf } from './programs/fixture.ts';
 
 const [east, west] = [useCluster(), useCluster()];
 

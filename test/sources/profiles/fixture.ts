@@ -1,7 +1,7 @@
+import { messageOf } from '../../../lib/base/errors.ts';
 import type { Rendering, Source } from '../../../lib/engine/source.ts';
-import { messageOf } from '../../../lib/errors.ts';
 import type { Manifest } from '../../../lib/kube/manifest.ts';
-import { Redactor } from '../../../lib/redactor.ts';
+import { Redactor } from '../../../lib/kube/redactor.ts';
 import { type ProfileOptions, profileSources } from '../../../lib/sources/profiles/index.ts';
 import { loadWorkspace } from '../../../lib/workspace/load.ts';
 import { type Project, workspaceProjects } from '../../../lib/workspace/project.ts';

@@ -1,0 +1,75 @@
+import { GetQueueAttributesCommand, GetQueueUrlCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { CLIENT_OPTIONS } from '../../aws/client-options.ts';
+import { Fleet } from '../../fleet/fleet.ts';
+import { checkPublishable } from '../../fleet/rollout/rollout.ts';
+import { checkSecretNames } from '../../stack/secret-prefix.ts';
+import type { StackServices } from '../../stack/services.ts';
+import type { Workspace } from '../../workspace/load.ts';
+import { StatusReader } from '../status/read.ts';
+import { ago } from '../status/wording.ts';
+import { attempt, type Finding } from './finding.ts';
+
+const DEAD_LETTER_QUEUES = ['events', 'ticks', 'passes.fifo', 'provisions'];
+
+/** `local` is the folder's workspace, if it is valid. */
+export async function checkStack(services: StackServices, local?: Workspace): Promise<Finding[]> {
+  const { stage, stack } = services;
+  const publishable =
+    local &&
+    attempt('publishing', 'change what it names in kubestamp.yaml', () => {
+      checkPublishable(local);
+      checkSecretNames(local.config, stack);
+      return `the workspace can be published, and its secrets are under ${stack.secretPrefix}`;
+    });
+  const findings = await Promise.all([publishable ?? [], checkRelease(services, local), checkDeadLetters(stage)]);
+  return findings.flat();
+}
+
+async function checkRelease(services: StackServices, local?: Workspace): Promise<Finding[]> {
+  const subject = 'published revision';
+  const publish = `run "kubestamp publish --stage ${services.stage}"`;
+  const found = await attempt(subject, publish, async () => (await services.workspaces.newest()).digest.slice(0, 12));
+  if (found.verdict !== 'ok') return [found];
+
+  const { revision, clusters, rollout, at } = await new StatusReader(new Fleet(services)).read();
+  const findings = [found];
+  if (local && local.digest !== revision) {
+    findings.push({ subject, verdict: 'warning', message: 'the workspace in this folder differs', mend: publish });
+  }
+  if (rollout?.stopped) {
+    const mend = `mend the cause and publish, or run "kubestamp rollback --stage ${services.stage}"`;
+    findings.push({ subject: 'rollout', verdict: 'failed', message: `stopped: ${rollout.stopped}`, mend });
+  }
+  const unserved = clusters.filter(({ state, checkedAt }) =>
+    checkedAt === undefined ? state !== 'paused' : state === 'stale' || state === 'down',
+  );
+  for (const { cluster, state, checkedAt, message } of unserved) {
+    findings.push({
+      subject: `passes on ${cluster}`,
+      verdict: state === 'not reached' ? 'warning' : 'failed',
+      message: `${state}; last whole pass: ${ago(checkedAt, at)}${state === 'down' ? `; ${message}` : ''}`,
+      mend: "check that the schedule is enabled and that the functions can reach the cluster; see reconcile's log",
+    });
+  }
+  if (unserved.length === 0) findings.push({ subject: 'passes', verdict: 'ok', message: 'no cluster is stale' });
+  return findings;
+}
+
+function checkDeadLetters(stage: string): Promise<Finding[]> {
+  const sqs = new SQSClient({ ...CLIENT_OPTIONS, useQueueUrlAsEndpoint: false });
+  const mend = "read them and the functions' logs for the cause, then redrive or purge the queue";
+  return Promise.all(
+    DEAD_LETTER_QUEUES.map((kind) => {
+      const QueueName = `kubestamp-${stage}-dead-${kind}`;
+      return attempt(`queue ${QueueName}`, mend, async () => {
+        const { QueueUrl } = await sqs.send(new GetQueueUrlCommand({ QueueName }));
+        const { Attributes } = await sqs.send(
+          new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['ApproximateNumberOfMessages'] }),
+        );
+        const count = Attributes?.ApproximateNumberOfMessages;
+        if (count !== '0') throw new Error(`dead letters: ${count}`);
+        return 'no dead letters';
+      });
+    }),
+  );
+}

@@ -1,0 +1,67 @@
+import { access, constants } from 'node:fs/promises';
+import { delimiter, resolve } from 'node:path';
+import pLimit from 'p-limit';
+import type { SourceContext } from '../../fleet/profile-sources.ts';
+import { renderCluster } from '../../fleet/render.ts';
+import type { Workspace } from '../../workspace/load.ts';
+import { describeReference, readReference, referencesIn } from '../../workspace/references.ts';
+import type { Reference } from '../../workspace/schema.ts';
+import { attempt, type Finding } from './finding.ts';
+
+export type Patient = Omit<SourceContext, 'cluster'>;
+
+const READS_AT_ONCE = 8;
+
+export function checkRendering(patient: Patient, clusters: string[]): Promise<Finding> {
+  return attempt('templates', 'mend what it names; "kubestamp validate" lists every error', async () => {
+    let objects = 0;
+    const leftOut = new Set<string>();
+    for (const cluster of clusters.length > 0 ? clusters : [undefined]) {
+      const rendered = await renderCluster({ ...patient, cluster, onLeftOut: (name) => leftOut.add(name) }, {});
+      const [first, ...others] = rendered.errors;
+      if (first) throw new Error(`${first.owner}: ${first.message}${others[0] ? ` (and ${others.length} more)` : ''}`);
+      objects += rendered.objects.length;
+    }
+    const except = leftOut.size > 0 ? `, but only plan can try ${[...leftOut].join(', ')}` : '';
+    return `everything renders${except}; objects: ${objects}`;
+  });
+}
+
+/** Each secret, variable and file once. A kubeconfig is checked with its cluster. */
+export function checkReferences({ fleet, workspace, redactor }: Patient): Promise<Finding[]> {
+  const reader = { redactor, secret: (id: string, key?: string) => fleet.services.secrets.read(id, key) };
+  const kubeconfigs = new Set<Reference>(Object.values(workspace.config.clusters).map(({ kubeconfig }) => kubeconfig));
+  const values = referencesIn(workspace.config).filter(({ reference }) => !kubeconfigs.has(reference));
+  const distinct = new Map(values.map((each) => [describeReference(each.reference), each]));
+  return pLimit(READS_AT_ONCE).map(distinct, ([subject, { place, reference }]) => {
+    const remedy = 'secret' in reference ? 'create it, check your AWS credentials and region' : 'provide it';
+    return attempt(subject, `${remedy}, or change ${place}`, async () => {
+      await readReference(reference, workspace, reader);
+      return 'readable';
+    });
+  });
+}
+
+export function checkPrograms({ config, directory = '.' }: Workspace): Promise<Finding[]> {
+  const needs = Object.entries(config.profiles).flatMap(([profile, { helm, kustomize, function: krm }]) => {
+    const program = helm ? 'helm' : kustomize ? 'kustomize' : krm?.command?.[0];
+    return program ? [[program, profile] as const] : [];
+  });
+  return Promise.all(
+    [...new Map(needs)].map(([program, profile]) =>
+      attempt(`program ${program}`, `install it, or make it executable; profile ${profile} needs it`, () =>
+        locate(program, directory),
+      ),
+    ),
+  );
+}
+
+function locate(program: string, directory: string): Promise<string> {
+  const isPath = program.includes('/');
+  const paths = (isPath ? ['.'] : (process.env.PATH ?? '').split(delimiter)).map((folder) =>
+    resolve(directory, folder, program),
+  );
+  return Promise.any(paths.map((path) => access(path, constants.X_OK).then(() => `found at ${path}`))).catch(() => {
+    throw new Error(isPath ? 'there is no such executable file in the workspace' : 'it is not on PATH');
+  });
+}

@@ -1,0 +1,64 @@
+import { valueAt } from '../../base/json.ts';
+import { groupKindOf, groupOf, isDefinition, type Manifest, type TypeRef } from '../../kube/manifest.ts';
+import type { Grant } from './grants.ts';
+
+interface Permission {
+  group: string;
+  resource: string;
+  verb: string;
+  name?: string;
+}
+
+const VERB_ORDER = ['get', 'list', 'watch', 'create', 'patch', 'delete', 'bind', 'escalate'];
+
+/** The grants in few rules, in a stable order. `plurals` has those that are known, by group and kind. */
+export function clusterRoleOf(name: string, grants: Grant[], plurals: ReadonlyMap<string, string>): Manifest {
+  const permissions = grants.flatMap(({ type, subresource, verbs, name }): Permission[] => {
+    const plural = plurals.get(groupKindOf(type)) ?? usualPlural(type);
+    const resource = subresource ? `${plural}/${subresource}` : plural;
+    return verbs.map((verb) => ({ group: groupOf(type), resource, verb, name }));
+  });
+  const byVerb = merged(permissions, ({ group, resource, verb }) => [group, resource, verb]).map(({ first, all }) => ({
+    ...first,
+    names: all.every(({ name }) => name) ? sorted(all.flatMap(({ name }) => name ?? [])) : undefined,
+  }));
+  const byResource = merged(byVerb, ({ group, resource, names }) => [group, resource, names]).map(({ first, all }) => ({
+    ...first,
+    verbs: VERB_ORDER.filter((verb) => all.some((each) => each.verb === verb)),
+  }));
+  const rules = merged(byResource, ({ group, verbs, names }) => [group, names, verbs]).map(({ first, all }) => ({
+    apiGroups: [first.group],
+    resources: sorted(all.map(({ resource }) => resource)),
+    ...(first.names && { resourceNames: first.names }),
+    verbs: first.verbs,
+  }));
+  return { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name }, rules };
+}
+
+export function pluralsDefinedBy(manifests: Manifest[]): Map<string, string> {
+  return new Map(
+    manifests.filter(isDefinition).map((definition) => {
+      const field = (...path: string[]): string => String(valueAt(definition, 'spec', ...path));
+      return [`${field('names', 'kind')}.${field('group')}`, field('names', 'plural')];
+    }),
+  );
+}
+
+/** Right for all of Kubernetes' own kinds. A CRD may choose any other. */
+export function usualPlural({ kind }: TypeRef): string {
+  const singular = kind.toLowerCase();
+  if (singular === 'endpoints') return singular;
+  if (/(s|x|ch|sh)$/.test(singular)) return `${singular}es`;
+  return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
+}
+
+function merged<Item>(items: Item[], keyOf: (item: Item) => unknown[]): { first: Item; all: Item[] }[] {
+  const groups = [...Map.groupBy(items, (item) => JSON.stringify(keyOf(item)))];
+  return groups
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .flatMap(([, all]) => all.slice(0, 1).map((first) => ({ first, all })));
+}
+
+function sorted(texts: string[]): string[] {
+  return [...new Set(texts)].sort();
+}

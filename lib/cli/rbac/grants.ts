@@ -1,0 +1,95 @@
+import { valueAt } from '../../base/json.ts';
+import { typesAmong } from '../../engine/live/catalog.ts';
+import { isProtected } from '../../engine/object/kinds.ts';
+import { groupOf, type Manifest, type TypeRef } from '../../kube/manifest.ts';
+import type { Config } from '../../workspace/schema.ts';
+import { UNKNOWN } from './samples.ts';
+
+/** The right to do some things to one kind. */
+export interface Grant {
+  type: TypeRef;
+  verbs: string[];
+  subresource?: string;
+  /** Only to the object of this name. */
+  name?: string;
+}
+
+export interface Needs {
+  config: Config;
+  clusters: string[];
+  /** What the profiles make. */
+  manifests: Manifest[];
+  /** Kinds that may still have objects of ours, which must stay prunable. */
+  applied: TypeRef[];
+  watch?: boolean;
+  deleteNamespaces?: boolean;
+}
+
+const RBAC = 'rbac.authorization.k8s.io';
+
+const core = (kind: string): TypeRef => ({ apiVersion: 'v1', kind });
+const DEFINITION = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+const CRON_JOB = { apiVersion: 'batch/v1', kind: 'CronJob' };
+const TRIGGER = { apiVersion: 'kubeless.io/v1beta1', kind: 'CronJobTrigger' };
+const FUNCTION = { apiVersion: 'kubeless.io/v1beta1', kind: 'Function' };
+const REGISTRY = { apiVersion: 'reposure.puccini.cloud/v1alpha1', kind: 'Registry' };
+const SUMMARY = { apiVersion: 'lib.projectsveltos.io/v1beta1', kind: 'ResourceSummary' };
+
+/** All that passes over these clusters can ask of them. */
+export function grantsFor({ config, clusters, manifests, applied, watch, deleteNamespaces }: Needs): Grant[] {
+  const read = (type: TypeRef): Grant => ({ type, verbs: ['get', 'list', ...(watch ? ['watch'] : [])] });
+  // Letting go of an adopted object is a patch.
+  const prune = (type: TypeRef): Grant[] => [
+    read(type),
+    { type, verbs: isProtected(type) && !deleteNamespaces ? ['patch'] : ['patch', 'delete'] },
+  ];
+  const manage = (type: TypeRef): Grant[] => [...prune(type), { type, verbs: ['create'] }];
+  const serve = (type: TypeRef): Grant[] => [
+    read(type),
+    { type, verbs: ['patch'] },
+    { type, subresource: 'status', verbs: ['patch'] },
+    { type: core('Event'), verbs: ['create'] },
+    // A missing CRD is installed, and never changed.
+    read(DEFINITION),
+    { type: DEFINITION, verbs: ['create'] },
+  ];
+
+  const { cronTriggers, registries } = config.controllers;
+  const inputs = Object.values(config.profiles).flatMap((profile) => Object.values(profile.function?.inputs ?? {}));
+  return [
+    ...[core('Namespace'), ...typesAmong(manifests)].flatMap(manage),
+    ...manifests.flatMap(delegationIn),
+    ...applied.flatMap(prune),
+    ...inputs.map((type) => ({ type, verbs: ['get'] })),
+    ...(cronTriggers ? [...serve(TRIGGER), read(FUNCTION), ...manage(CRON_JOB)] : []),
+    ...(registries
+      ? [...serve(REGISTRY), read(core('Service')), ...manage(core('Pod')), ...manage(core('Secret'))]
+      : []),
+    ...(clusters.some((name) => config.clusters[name]?.sveltos)
+      ? [
+          ...manage(SUMMARY),
+          { type: SUMMARY, subresource: 'status', verbs: ['patch'] },
+          { type: DEFINITION, verbs: ['get'] },
+        ]
+      : []),
+  ];
+}
+
+/** Kubernetes lets nobody hand out rights that they lack, except through these two verbs. */
+function delegationIn(manifest: Manifest): Grant[] {
+  if (groupOf(manifest) !== RBAC) return [];
+  const isBinding = manifest.kind.endsWith('Binding');
+  const kind = isBinding ? valueAt(manifest, 'roleRef', 'kind') : manifest.kind;
+  const name = isBinding ? valueAt(manifest, 'roleRef', 'name') : manifest.metadata.name;
+  return ['Role', 'ClusterRole']
+    .filter((role) => role === (known(kind) ?? role))
+    .map((role) => ({
+      type: { apiVersion: `${RBAC}/v1`, kind: role },
+      verbs: [isBinding ? 'bind' : 'escalate'],
+      name: known(name),
+    }));
+}
+
+function known(field: unknown): string | undefined {
+  return typeof field === 'string' && !field.includes(UNKNOWN) ? field : undefined;
+}

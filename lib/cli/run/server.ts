@@ -1,0 +1,72 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { InputError, messageOf } from '../../base/errors.ts';
+import { PROMETHEUS_TYPE } from '../../fleet/telemetry/prometheus.ts';
+import { pageOf } from '../status/page.ts';
+import { type Address, isLoopback } from './address.ts';
+import type { Runner } from './runner.ts';
+
+interface Answer {
+  status?: number;
+  type?: string;
+  body: string;
+}
+
+const HEADERS = {
+  allow: 'GET, HEAD',
+  'cache-control': 'no-store',
+  // The page carries the rest of its policy, but this part counts only in a header.
+  'content-security-policy': "frame-ancestors 'none'",
+  'x-content-type-options': 'nosniff',
+};
+
+/** The page, its data, the metrics and the probes. Nothing here changes anything. */
+export async function serve(runner: Runner, { host, port }: Address): Promise<AsyncDisposable & { url: string }> {
+  const server = createServer();
+  await once(server.listen(port, host), 'listening').catch((cause) => {
+    throw new InputError(`cannot listen on ${host}:${port}: ${messageOf(cause)}; choose another with --listen`, {
+      cause,
+    });
+  });
+  const bound = server.address() as AddressInfo;
+  server.on('request', async (request, response) => {
+    const answer =
+      refusalOf(request, isLoopback(bound.address)) ??
+      (await route(runner, request).catch((error): Answer => ({ status: 500, body: `${messageOf(error)}\n` })));
+    const { status = 200, type = 'text/plain; charset=utf-8', body } = answer;
+    response.writeHead(status, { ...HEADERS, 'content-type': type }).end(body);
+  });
+  return {
+    url: `http://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`,
+    async [Symbol.asyncDispose]() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+function refusalOf({ method, headers }: IncomingMessage, isPrivate: boolean): Answer | undefined {
+  // Otherwise any web site could point its own name at loopback, and read the page through the user's browser.
+  if (isPrivate && !isLoopback(headers.host?.replace(/:\d+$/, '') ?? '')) {
+    return { status: 403, body: 'kubestamp listens on loopback, and answers only to localhost; see --listen\n' };
+  }
+  return method === 'GET' || method === 'HEAD' ? undefined : { status: 405, body: 'read-only\n' };
+}
+
+async function route(runner: Runner, { url = '' }: IncomingMessage): Promise<Answer> {
+  switch (url.split('?')[0]) {
+    case '/':
+      return { type: 'text/html; charset=utf-8', body: pageOf(await runner.status(), 'status.json') };
+    case '/status.json':
+      return { type: 'application/json', body: JSON.stringify(await runner.status()) };
+    case '/metrics':
+      return { type: PROMETHEUS_TYPE, body: runner.metrics() };
+    case '/healthz':
+      return { body: 'ok\n' };
+    case '/readyz':
+      return runner.isReady ? { body: 'ok\n' } : { status: 503, body: 'starting or stopping\n' };
+    default:
+      return { status: 404, body: 'not found; try /, /status.json, /metrics, /healthz or /readyz\n' };
+  }
+}

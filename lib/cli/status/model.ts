@@ -1,0 +1,102 @@
+import type { Orphan } from '../../engine/result.ts';
+import type { Drift } from '../../state/summary.ts';
+
+/**
+ * The worst first. Only a cluster is `down`, `stale`, `behind` or `paused`. An owner is `unknown` if it was in sync when
+ * last seen, on a cluster that nobody has checked since.
+ */
+export const STATES = [
+  'down',
+  'failed',
+  'stale',
+  'waiting',
+  'drifted',
+  'unknown',
+  'not reached',
+  'behind',
+  'paused',
+  'kept',
+  'in sync',
+] as const;
+
+export type State = (typeof STATES)[number];
+
+export type StateCounts = Partial<Record<State, number>>;
+
+/** What `status --json` prints and the page shows. Times are epoch milliseconds, and lists have the worst first. */
+export interface FleetStatus {
+  name: string;
+  stage?: string;
+  revision: string;
+  at: number;
+  domains: string[];
+  /** What is wrong that concerns no single cluster. */
+  problems: string[];
+  /** Of the owners. */
+  counts: StateCounts;
+  clusters: ClusterRow[];
+  owners: OwnerRow[];
+  rollout?: Rollout;
+  contested: DriftRow[];
+  /** The most recent. */
+  drifts: DriftRow[];
+  additions: AdditionRow[];
+  /** The first few of each cluster. */
+  orphans: (Orphan & { cluster: string })[];
+}
+
+export interface ClusterRow {
+  cluster: string;
+  state: State;
+  /** What is wrong with the cluster as a whole. */
+  message?: string;
+  since?: number;
+  revision?: string;
+  /** When a whole pass last got to its end. */
+  checkedAt?: number;
+  counts: StateCounts;
+  orphanCount: number;
+}
+
+/** A tenant, a per-cluster profile or a controller's resource, on one cluster. */
+export interface OwnerRow {
+  cluster: string;
+  owner: string;
+  project?: string;
+  domain?: string;
+  state: State;
+  since?: number;
+  message?: string;
+  objects: number;
+  /** Only for one that needs attention. Those whose messages differ only in their own names share a number. */
+  cause?: number;
+}
+
+export interface DriftRow extends Drift {
+  cluster: string;
+  owner: string;
+}
+
+export interface AdditionRow {
+  cluster: string;
+  owner: string;
+  object: string;
+  /** `kubectl-edit: /data/extra`. */
+  fields: string[];
+}
+
+export interface Rollout {
+  done: number;
+  total: number;
+  stopped?: string;
+  waves: { cluster: string; progress: 'done' | 'changing' | 'failed' | 'queued' | 'paused' }[][];
+}
+
+export function worstFirst(a: { state: State }, b: { state: State }): number {
+  return STATES.indexOf(a.state) - STATES.indexOf(b.state);
+}
+
+export function stateCountsOf(rows: { state: State }[]): StateCounts {
+  const groups = Map.groupBy(rows, ({ state }) => state);
+  return Object.fromEntries(STATES.flatMap((state) => (groups.has(state) ? [[state, groups.get(state)?.length]] : [])));
+}

@@ -1,0 +1,55 @@
+import type { Step } from '../source.ts';
+import type { Work } from '../work.ts';
+
+/** Which steps may go ahead, given which objects are ready. */
+export class Gates {
+  readonly #steps = new Map<string, Step>();
+  readonly #depths = new Map<string, number>();
+  readonly #unready = new Map<string, string>();
+  readonly #blockers = new Map<string, string | undefined>();
+
+  constructor(works: Work[]) {
+    for (const { rendering, halted, problems, owner } of works) {
+      for (const step of rendering?.steps ?? []) {
+        this.#steps.set(step.id, step);
+        if (halted || problems.some((problem) => problem.step === step)) this.holdBack(step, `${owner.id} has failed`);
+      }
+    }
+  }
+
+  /** A step comes after all steps of a lower depth. */
+  depthOf({ id, needs }: Step): number {
+    if (!needs?.length) return 0;
+    if (!this.#depths.has(id)) {
+      const steps = needs.map((need) => this.#steps.get(need)).filter((step) => step !== undefined);
+      this.#depths.set(id, 1 + steps.reduce((deepest, step) => Math.max(deepest, this.depthOf(step)), 0));
+    }
+    return this.#depths.get(id) ?? 0;
+  }
+
+  /** Holds back every step that needs this one. The reason that sorts first is kept, so that it is the same each pass. */
+  holdBack({ id }: Step, reason: string): void {
+    if (reason <= (this.#unready.get(id) ?? reason)) this.#unready.set(id, reason);
+  }
+
+  /** Why the step may not go ahead, if it may not. Ask only once all lower depths are done. */
+  blockerOf({ id, needs }: Step): string | undefined {
+    if (!needs?.length) return undefined;
+    if (!this.#blockers.has(id))
+      this.#blockers.set(
+        id,
+        needs
+          .values()
+          .map((need) => this.#obstacleIn(need))
+          .find(Boolean),
+      );
+    return this.#blockers.get(id);
+  }
+
+  #obstacleIn(id: string): string | undefined {
+    const step = this.#steps.get(id);
+    if (!step) return `waiting for ${id}, which did not render`;
+    const reason = this.#unready.get(id);
+    return reason ? `waiting for profile ${step.profile}: ${reason}` : this.blockerOf(step);
+  }
+}

@@ -1,0 +1,80 @@
+import { isDeepStrictEqual } from 'node:util';
+import { fromPointer, isMap, type Json, type JsonMap, toPointer, valueAt } from '../../base/json.ts';
+import { isSecret, type Manifest } from '../../kube/manifest.ts';
+import { isClosed } from './kinds.ts';
+
+export interface FieldChange {
+  /** A JSON pointer. */
+  path: string;
+  before?: Json;
+  after?: Json;
+}
+
+/** The part of an object that can drift: no status, and none of the metadata that the server keeps. */
+export function contentOf({ apiVersion: _, kind: __, status: ___, metadata, ...body }: Manifest): JsonMap {
+  const { labels = {}, annotations = {}, ownerReferences, finalizers } = metadata;
+  return { metadata: { labels, annotations, ownerReferences, finalizers }, ...body };
+}
+
+export function changesBetween(before: Json | undefined, after: Json | undefined, path: string[] = []): FieldChange[] {
+  if (isDeepStrictEqual(before, after)) return [];
+  const keys = commonShape(before, after);
+  if (!keys) return [{ path: toPointer(path), before, after }];
+  return keys.flatMap((key) => changesBetween(valueAt(before, key), valueAt(after, key), [...path, key]));
+}
+
+/** The manifest in a form that leaves nothing behind on the server when it changes. */
+export function normalized(manifest: Manifest): Manifest {
+  const { uid, resourceVersion, managedFields, creationTimestamp, generation, ...metadata } = manifest.metadata;
+  const normal: Manifest = { ...manifest, metadata };
+  // The server keeps no `stringData`, so it would never remove a key that was dropped from there.
+  if (isSecret(normal) && isMap(normal.stringData)) {
+    const texts = Object.entries(normal.stringData).map(([key, text]) => [key, text ?? ''] as const);
+    if (texts.every(([, text]) => typeof text === 'string')) {
+      const encoded = texts.map(([key, text]) => [key, Buffer.from(String(text)).toString('base64')]);
+      normal.data = { ...(isMap(normal.data) && normal.data), ...Object.fromEntries(encoded) };
+      delete normal.stringData;
+    }
+  }
+  // A controller fills these in.
+  if (normal.kind === 'ClusterRole' && normal.aggregationRule) delete normal.rules;
+  // The server works this default out only once, and it would then stay behind when egress rules are added.
+  if (normal.kind === 'NetworkPolicy' && isClosed(normal) && !valueAt(normal, 'spec', 'policyTypes', '0')) {
+    const policyTypes = valueAt(normal, 'spec', 'egress', '0') ? ['Ingress', 'Egress'] : ['Ingress'];
+    normal.spec = { ...(isMap(normal.spec) && normal.spec), policyTypes };
+  }
+  return normal;
+}
+
+/** Gives each ignored path its live value. Leaving it out instead would reset a field that only we have set. */
+export function withLiveValues(manifest: Manifest, live: Manifest, pointers: string[]): Manifest {
+  return pointers.reduce((result, pointer) => graft(result, live, fromPointer(pointer)) as Manifest, manifest);
+}
+
+function graft(wanted: Json | undefined, live: Json | undefined, [key, ...rest]: string[]): Json | undefined {
+  if (key === undefined) return live;
+  if (Array.isArray(wanted)) {
+    const grafted = wanted.map((item, index) => {
+      if (key !== '*' && key !== String(index)) return item;
+      // An injected sidecar shifts positions, so a name counts for more than an index.
+      const name = valueAt(item, 'name');
+      const named = Array.isArray(live) ? live.find((other) => valueAt(other, 'name') === name) : undefined;
+      const counterpart = name === undefined ? valueAt(live, String(index)) : named;
+      return counterpart === undefined ? item : graft(item, counterpart, rest);
+    });
+    return grafted.filter((item) => item !== undefined);
+  }
+  if (Array.isArray(live) || (wanted !== undefined && !isMap(wanted))) return wanted;
+  const value = graft(valueAt(wanted, key), valueAt(live, key), rest);
+  return wanted === undefined && value === undefined ? undefined : { ...wanted, [key]: value };
+}
+
+/** The keys to compare one by one, if the two values are alike enough for that. */
+function commonShape(before: Json | undefined, after: Json | undefined): string[] | undefined {
+  if (Array.isArray(before) && Array.isArray(after)) {
+    return before.length === after.length ? Object.keys(before) : undefined;
+  }
+  const [left = {}, right = {}] = [before, after];
+  const keys = isMap(left) && isMap(right) ? [...new Set([...Object.keys(left), ...Object.keys(right)])] : [];
+  return keys.length > 0 ? keys : undefined;
+}

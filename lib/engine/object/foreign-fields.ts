@@ -1,0 +1,61 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isMap, type Json, type JsonMap, toPointer, valueAt } from '../../base/json.ts';
+import { hasStatus, isImmutable, isStale } from '../../kube/errors.ts';
+import type { LiveObject, Manifest } from '../../kube/manifest.ts';
+import { withLiveValues } from './content.ts';
+import { isClosed } from './kinds.ts';
+import type { Mark } from './marks.ts';
+
+// An apply leaves what others have added. These are the two cases in which it must go all the same.
+
+/** The server fills in the API group of `roleRef`, and nobody can change it. */
+const NOT_BODY = ['apiVersion', 'kind', 'metadata', 'status', 'roleRef'];
+
+/**
+ * Pointers to what has been added to an object of a closed kind. It goes by content, since whoever adds a field can also
+ * erase their entry in `managedFields`. Lists need no look: in these kinds an apply replaces them whole.
+ */
+export function straysIn(applied: LiveObject, wanted: Manifest, mark: Mark | undefined): string[] {
+  if (!isClosed(applied) || !(mark?.origin === 'created' || mark?.closed)) return [];
+  const exempt = wanted.aggregationRule ? [...NOT_BODY, 'rules'] : NOT_BODY;
+  return Object.keys(applied).flatMap((key) =>
+    exempt.includes(key) ? [] : surplusOf(applied[key], wanted[key], [key]),
+  );
+}
+
+export function removalOf({ metadata }: LiveObject, pointers: string[]): JsonMap[] {
+  return [pinnedTo(metadata.resourceVersion), ...pointers.map((path) => ({ op: 'remove', path }))];
+}
+
+/**
+ * Our fields and the live ones can be valid apart and invalid together, as when someone has changed a Service's port or
+ * a volume's type. This JSON patch puts ours in place of each list or map that the server's refusal names.
+ */
+export function clearingOf(error: unknown, live: LiveObject, wanted: Manifest): JsonMap[] | undefined {
+  if (!hasStatus(error, 422) || isStale(error) || isImmutable(error)) return undefined;
+  const pointers = error.causes.flatMap(({ field = '' }) => {
+    const path = field.split(/[.[\]]+/).filter(Boolean);
+    const parent = path.slice(0, /^\d+$/.test(path.at(-2) ?? '') ? -2 : -1);
+    return path.length < 2 || path[0] === 'metadata' ? [] : [toPointer(parent.length < 2 ? path : parent)];
+  });
+  const cleared = withLiveValues(live, wanted, pointers);
+  const keys = Object.keys(live).filter(
+    (key) => !isDeepStrictEqual(live[key], JSON.parse(JSON.stringify(cleared[key]))),
+  );
+  if (keys.length === 0) return undefined;
+  return [
+    pinnedTo(live.metadata.resourceVersion),
+    ...keys.map((key) => ({ op: 'replace', path: toPointer([key]), value: cleared[key] })),
+  ];
+}
+
+function surplusOf(live: Json | undefined, wanted: Json | undefined, path: string[]): string[] {
+  if (!isMap(live)) return live !== null && (wanted ?? null) === null ? [toPointer(path)] : [];
+  const surplus = Object.keys(live).flatMap((key) => surplusOf(live[key], valueAt(wanted, key), [...path, key]));
+  // An empty map that we did not send is the server's own, and a full one goes whole.
+  return surplus.length > 0 && !isMap(wanted) ? [toPointer(path)] : surplus;
+}
+
+function pinnedTo(resourceVersion: string): JsonMap {
+  return { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
+}

@@ -1,0 +1,75 @@
+import triggerDefinition from '../../../../infra/crds/cronjobtriggers.json' with { type: 'json' };
+import functionDefinition from '../../../../infra/crds/functions.json' with { type: 'json' };
+import { type Json, valueAt } from '../../../base/json.ts';
+import { describe, type LiveObject } from '../../../kube/manifest.ts';
+import { type OwnerReference, ownersOf, referenceTo } from '../children.ts';
+import type { Controller, ControllerSettings } from '../controller.ts';
+import { typeDefinedBy } from '../definitions.ts';
+import { indexOf } from '../reader.ts';
+import { MissingError } from '../reasons.ts';
+import { callOf } from './call.ts';
+import { CRON_JOBS, cronJobNameOf, cronJobOf } from './cron-job.ts';
+import { finalizersFor, kubelessCronJobs } from './kubeless.ts';
+
+const FUNCTIONS = typeDefinedBy(functionDefinition);
+
+/** Gives each CronJobTrigger a CronJob that calls its Function or Service. */
+export function cronTriggerController(settings: ControllerSettings): Controller {
+  return {
+    name: 'cron-trigger',
+    definitions: [triggerDefinition, functionDefinition],
+    async prepare(triggers, reader) {
+      const [functions, cronJobs] = await Promise.all([
+        triggers.some(functionNameIn) ? reader.follow(FUNCTIONS) : [],
+        reader.list(CRON_JOBS, { metadataOnly: true }),
+      ]);
+      const findFunction = indexOf(functions?.filter(({ metadata }) => !metadata.deletionTimestamp));
+      const oldCronJobs = kubelessCronJobs(cronJobs, triggers);
+      return (trigger) => {
+        const callee = findFunction(trigger.metadata.namespace, String(functionNameIn(trigger) ?? ''));
+        const metadata = { finalizers: finalizersFor(trigger), ownerReferences: ownersFor(trigger, callee) };
+        return {
+          status: { cronJob: cronJobNameOf(trigger) },
+          metadata: Object.values(metadata).some(Boolean) ? metadata : undefined,
+          obsolete: oldCronJobs.get(trigger) ?? [],
+          children() {
+            const call = callOf(trigger, (name) => required(trigger, name, callee));
+            return [{ manifest: cronJobOf(trigger, call, settings), origin: describe(trigger) }];
+          },
+        };
+      };
+    },
+  };
+}
+
+function required(trigger: LiveObject, name: string, callee: LiveObject | undefined): LiveObject {
+  // This holds even if another Function has taken the name: the garbage collector goes by UID.
+  if (
+    ownersOf(trigger).some((owner) => isFunction(owner) && owner.name === name && owner.uid !== callee?.metadata.uid)
+  ) {
+    throw new MissingError('FunctionDeleted', `its Function "${name}" was deleted, so it is about to be deleted too`);
+  }
+  if (callee) return callee;
+  const advice = 'create it, or name a Service in spec.service instead';
+  throw new MissingError('FunctionNotFound', `there is no Function "${name}" in this namespace; ${advice}`);
+}
+
+/** The owner references with which the trigger goes when its Function does, if they are not the ones that it has. */
+function ownersFor(trigger: LiveObject, callee: LiveObject | undefined): OwnerReference[] | undefined {
+  if (trigger.metadata.deletionTimestamp) return undefined;
+  const owners = ownersOf(trigger);
+  const kept = owners.filter(
+    (owner) => !isFunction(owner) || owner.controller || owner.name === functionNameIn(trigger),
+  );
+  const isOwned = kept.some((owner) => isFunction(owner) && owner.name === callee?.metadata.name);
+  if (callee && !isOwned) return [...kept, referenceTo(callee)];
+  return kept.length < owners.length ? kept : undefined;
+}
+
+function functionNameIn(trigger: LiveObject): Json | undefined {
+  return valueAt(trigger, 'spec', 'function-name');
+}
+
+function isFunction({ apiVersion, kind }: OwnerReference): boolean {
+  return apiVersion === FUNCTIONS.apiVersion && kind === FUNCTIONS.kind;
+}

@@ -1,0 +1,71 @@
+import definition from '../../../../infra/crds/registries.json' with { type: 'json' };
+import type { Digest } from '../../../base/digest.ts';
+import { valueAt } from '../../../base/json.ts';
+import type { KubeClient } from '../../../kube/client.ts';
+import type { LiveObject } from '../../../kube/manifest.ts';
+import { ownersOf } from '../children.ts';
+import type { Controller, ControllerSettings } from '../controller.ts';
+import { indexOf } from '../reader.ts';
+import { specOf } from '../reasons.ts';
+import { credentialsIn } from './credentials.ts';
+import { offeredSecrets, type SecretCache, type SecretReader, textIn } from './secrets.ts';
+import { hostOf, registrySpec } from './spec.ts';
+import { type Access, PODS, podNameOf, SURROGATES, surrogateOf } from './surrogate.ts';
+
+const SERVICES = { apiVersion: 'v1', kind: 'Service' };
+
+/** A cluster's Secrets stay in memory for as long as its client stays warm. */
+const caches = new WeakMap<KubeClient, SecretCache>();
+
+/** Gives each Registry the surrogate Pod through which Reposure's command line reaches it. */
+export function registryController(settings: ControllerSettings, client: KubeClient, digest: Digest): Controller {
+  const cache = caches.get(client) ?? new Map();
+  caches.set(client, cache);
+  return {
+    name: 'registry',
+    definitions: [definition],
+    async prepare(resources, reader) {
+      const [readSecret, services, pods] = await Promise.all([
+        offeredSecrets(reader, cache),
+        resources.some((registry) => valueAt(registry, 'spec', 'indirect')) ? reader.follow(SERVICES) : [],
+        reader.list(PODS, { labelSelector: SURROGATES }),
+      ]);
+      const [findService, findPod] = [indexOf(services), indexOf(pods)];
+      return (registry) => {
+        const pod = findPod(registry.metadata.namespace, podNameOf(registry));
+        return {
+          status: { surrogatePod: podNameOf(registry) },
+          obsolete: pod && isSpent(pod, registry) ? [pod] : [],
+          async children() {
+            const access = await accessOf(registry, findService, readSecret);
+            return surrogateOf(registry, access, settings, digest);
+          },
+        };
+      };
+    },
+  };
+}
+
+async function accessOf(
+  registry: LiveObject,
+  findService: ReturnType<typeof indexOf>,
+  readSecret: SecretReader,
+): Promise<Access> {
+  const { namespace } = registry.metadata;
+  const spec = specOf(registry, registrySpec);
+  const access: Access = { host: hostOf(spec, namespace, findService) };
+  if (spec.authenticationSecret) {
+    const [secret, key] = [spec.authenticationSecret, spec.authenticationSecretDataKey || 'tls.crt'];
+    access.certificate = { secret, key, text: textIn(await readSecret(namespace, secret), key) };
+  }
+  if (spec.authorizationSecret) {
+    access.credentials = credentialsIn(await readSecret(namespace, spec.authorizationSecret), access.host);
+  }
+  return access;
+}
+
+/** Kubernetes never restarts a Pod that was evicted, or whose node shut down. */
+function isSpent(pod: LiveObject, registry: LiveObject): boolean {
+  const hasEnded = ['Failed', 'Succeeded'].includes(String(valueAt(pod, 'status', 'phase')));
+  return hasEnded && !pod.metadata.deletionTimestamp && ownersOf(pod).some(({ uid }) => uid === registry.metadata.uid);
+}

@@ -1,0 +1,88 @@
+import { hash, randomUUID } from 'node:crypto';
+import { readFile, stat } from 'node:fs/promises';
+import { isAbsolute, resolve } from 'node:path';
+import { once } from '../../../base/memo.ts';
+import type { RenderedObject } from '../../../engine/source.ts';
+import { isSecret } from '../../../kube/manifest.ts';
+import type { Redactor } from '../../../kube/redactor.ts';
+import type { KrmFunction } from '../../../workspace/content.ts';
+import type { ClusterView } from './cluster-view.ts';
+import { fromEno } from './eno.ts';
+import { objectInputs, secretsIn, tenantInput } from './function-inputs.ts';
+import { runProgram } from './process.ts';
+import type { Recipe } from './recipe.ts';
+import type { ProgramRequest } from './request.ts';
+import { errorsInReply, objectsInReply, resourceListOf } from './resource-list.ts';
+
+export interface FunctionOptions {
+  view: ClusterView | undefined;
+  /** The workspace's folder. A published revision has none. */
+  directory: string | undefined;
+  redactor: Redactor;
+  signal: AbortSignal | undefined;
+}
+
+const DEFAULT_TIMEOUT_SECONDS = 30;
+
+/** KRM functions, for the owners of one pass. */
+export class Functions {
+  readonly #options: FunctionOptions;
+  readonly #code = new Map<KrmFunction, Promise<string[]>>();
+
+  constructor(options: FunctionOptions) {
+    this.#options = options;
+  }
+
+  async recipe(content: KrmFunction, request: ProgramRequest): Promise<Recipe> {
+    const { view, directory, redactor } = this.#options;
+    const { lambda, command, allowEmpty } = content;
+    // First, so that a missing value is found even where the cluster cannot be asked.
+    const tenant = await tenantInput(content, request);
+    const [objects, code] = await Promise.all([
+      objectInputs(content, request, view),
+      once(this.#code, content, () => digestsOfFiles(command ?? [], directory)),
+    ]);
+    const secrets = secretsIn(objects);
+    for (const secret of secrets) redactor.add(secret);
+    const items = [...objects, tenant.item];
+    const optionalRefs = Object.keys(content.inputs).filter((key) => content.inputs[key]?.optional);
+    const env = { ...content.env, COMPOSITION_NAME: request.profile.name, COMPOSITION_NAMESPACE: request.namespace };
+    const input = resourceListOf(items, { ...tenant.item, optionalRefs, env });
+
+    const run = async (): Promise<RenderedObject[]> => {
+      const output = objectsInReply(await this.#call(content, input, env), items, `function ${request.profile.name}`);
+      if (output.length > 0 || allowEmpty) return fromEno(output);
+      throw new Error('the function returned no objects; if that is meant, set allowEmpty: true');
+    };
+    return {
+      inputs: ['function', lambda, command, code, allowEmpty, input],
+      secrets: [...tenant.secrets, ...secrets],
+      run,
+      mayVary: (output) => output.some(({ manifest }) => isSecret(manifest)),
+    };
+  }
+
+  async #call(content: KrmFunction, input: string, env: Record<string, string>): Promise<string> {
+    const { lambda, command = [], timeout = DEFAULT_TIMEOUT_SECONDS } = content;
+    const { directory, signal } = this.#options;
+    const timeoutMs = Math.ceil(timeout * 1000);
+    if (lambda)
+      return (await import('../../../aws/invoke.ts')).invoke({ name: lambda, payload: input, timeoutMs, signal });
+    if (directory === undefined) throw new Error('a published revision runs no command; use { lambda: ARN }');
+    const whenMissing = 'name a program on PATH, or a path from the workspace such as ./render';
+    const launch = { command, cwd: directory, input, timeoutMs, signal, whenMissing, reasonsIn: errorsInReply };
+    return runProgram({ ...launch, env: { ...env, SYNTHESIS_UUID: randomUUID() } });
+  }
+}
+
+/** Of the files that a command names by a relative path, so that an edited script runs again. */
+async function digestsOfFiles(command: string[], directory: string | undefined): Promise<string[]> {
+  if (directory === undefined) return [];
+  const paths = command.filter((word) => !isAbsolute(word)).map((word) => resolve(directory, word));
+  return Promise.all(
+    paths.map(async (path) => {
+      const stats = await stat(path).catch(() => undefined);
+      return stats?.isFile() ? hash('sha256', await readFile(path)) : '';
+    }),
+  );
+}

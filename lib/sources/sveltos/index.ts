@@ -1,0 +1,103 @@
+import { messageOf } from '../../base/errors.ts';
+import { Catalog, typesAmong } from '../../engine/live/catalog.ts';
+import { selectorOf } from '../../engine/object/marks.ts';
+import type { Owner, Rendering, Source, Step } from '../../engine/source.ts';
+import { isDefinition } from '../../kube/manifest.ts';
+import { DEFINITIONS, shapeOf } from '../controllers/definitions.ts';
+import { Reader } from '../controllers/reader.ts';
+import { type CollectOptions, collect } from './collect.ts';
+import { type Destination, summaryOf } from './summary.ts';
+
+export interface SveltosOptions extends CollectOptions {
+  /** Sveltos' own. */
+  namespace: string;
+  /** False for a pass that may store nothing, or that holds no lease. */
+  collects: boolean;
+}
+
+type Extension = (ownerId: string, rendering: Rendering) => Rendering | Promise<Rendering>;
+
+const SUMMARIES = { apiVersion: 'lib.projectsveltos.io/v1beta1', kind: 'ResourceSummary' };
+const DEFINITION = { ...DEFINITIONS, metadata: { name: 'resourcesummaries.lib.projectsveltos.io' } };
+/** No profile of the workspace can have this name. */
+const PROFILE = 'sveltos:summary';
+
+/** Collects the agent's flags, and gives each owner a ResourceSummary. What goes wrong is told as the pass's problem. */
+export async function withSveltos(sources: Source[], options: SveltosOptions): Promise<Source[]> {
+  const { client, identity, namespace } = options;
+  const reader = new Reader(client);
+  const problems: string[] = [];
+  // Until we know more, the summaries that exist are neither written nor pruned.
+  let extend: Extension = (_, rendering) => ({ ...rendering, leaves: [...(rendering.leaves ?? []), PROFILE] });
+  try {
+    const destination = await destinationOf(reader, options);
+    if (!destination) return sources;
+    const summaries = options.collects
+      ? await reader.follow(destination.type, { namespace, labelSelector: selectorOf(identity) })
+      : [];
+    extend = (ownerId, rendering) => summarized(ownerId, rendering, destination, new Catalog(client.discovery));
+    problems.push(...(await collect(summaries ?? [], options)));
+  } catch (error) {
+    problems.push(messageOf(error));
+  }
+  return [...sources.map((source) => extended(source, extend)), messenger(reader, problems)];
+}
+
+/** Nothing if Sveltos is not installed. */
+async function destinationOf(
+  reader: Reader,
+  { client, identity, namespace }: SveltosOptions,
+): Promise<Destination | undefined> {
+  const definition = await reader.get(DEFINITION);
+  if (!definition) return undefined;
+  const resource = await client.discovery.findAnyVersion(SUMMARIES);
+  if (!resource) throw new Error(`${DEFINITION.metadata.name} is installed, but the cluster serves no version of it`);
+  if (!(await reader.get({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }))) {
+    throw new Error(
+      `there is no namespace "${namespace}"; set the cluster's sveltos.namespace to where the agent runs`,
+    );
+  }
+  const type = { apiVersion: resource.apiVersion, kind: resource.kind };
+  return { type, namespace, identity, hasPatches: shapeOf(definition, type).keeps('spec', 'patches') };
+}
+
+async function summarized(
+  ownerId: string,
+  rendering: Rendering,
+  destination: Destination,
+  catalog: Catalog,
+): Promise<Rendering> {
+  const manifests = rendering.steps.flatMap(({ objects }) => objects.map(({ manifest }) => manifest));
+  await catalog.learn(typesAmong(manifests), manifests.filter(isDefinition));
+  const manifest = summaryOf(ownerId, rendering, destination, (type) => catalog.isNamespaced(type) === false);
+  if (!manifest) return rendering;
+  const step: Step = {
+    id: `sveltos/${ownerId}`,
+    profile: PROFILE,
+    // One that the owner has anyway, so that its status shows no other.
+    feature: rendering.steps[0]?.feature ?? 'Resources',
+    mode: 'enforce',
+    incidental: true,
+    objects: [{ manifest, origin: 'the summary for Sveltos' }],
+  };
+  return { ...rendering, steps: [...rendering.steps, step] };
+}
+
+function extended(source: Source, extend: Extension): Source {
+  const wrap = (owner: Owner): Owner => ({ ...owner, render: async () => extend(owner.id, await owner.render()) });
+  return { ...source, owners: async () => (await source.owners()).map(wrap) };
+}
+
+/** A source without owners, through which the pass learns of the collector's problems and of the list to watch. */
+function messenger(reader: Reader, [problem, ...more]: string[]): Source {
+  return {
+    name: 'sveltos',
+    sharesObjects: false,
+    inputs: () => reader.inputs,
+    fate: () => ({ action: 'prune' }),
+    async owners(): Promise<Owner[]> {
+      if (problem) throw new Error(more.length > 0 ? `${problem} (and ${more.length} more)` : problem);
+      return [];
+    },
+  };
+}

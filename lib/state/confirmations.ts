@@ -1,0 +1,37 @@
+import { Documents } from './documents.ts';
+import type { Table } from './table.ts';
+
+/** Someone's consent to delete what a project had on one cluster. It is removed once it is spent. */
+export interface Confirmation {
+  project: string;
+  /** The same as in the project's tombstone. */
+  at: number;
+  /** The objects that existed then. It covers no others. */
+  uids: string[];
+}
+
+export class ConfirmationStore {
+  readonly #documents: Documents;
+
+  constructor(table: Table) {
+    this.#documents = new Documents(table);
+  }
+
+  async list(cluster: string): Promise<Confirmation[]> {
+    return (await this.#documents.list<Confirmation>(`confirmations/${cluster}`)).map(({ value }) => value);
+  }
+
+  async put(cluster: string, confirmation: Confirmation): Promise<void> {
+    await this.#documents.change({ pk: `confirmations/${cluster}`, sk: keyOf(confirmation) }, () => confirmation);
+  }
+
+  async remove(cluster: string, confirmation: Confirmation): Promise<void> {
+    const stored = await this.#documents.get({ pk: `confirmations/${cluster}`, sk: keyOf(confirmation) });
+    if (stored) await this.#documents.delete(stored);
+  }
+}
+
+/** With the time in it, a pass that spends one confirmation cannot remove the next. */
+function keyOf({ project, at }: Confirmation): string {
+  return `${project}/${at}`;
+}

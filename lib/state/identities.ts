@@ -1,0 +1,25 @@
+import { Documents } from './documents.ts';
+import type { Table } from './table.ts';
+
+/** For each cluster's name, the UID of the `kube-system` namespace that it was last seen to have. */
+export type Identities = Record<string, string>;
+
+const KEY = { pk: 'identities', sk: 'identities' };
+
+/** One record for all clusters, so that two names cannot claim one server at the same time. */
+export class IdentityStore {
+  readonly #documents: Documents;
+
+  constructor(table: Table) {
+    this.#documents = new Documents(table);
+  }
+
+  async get(): Promise<Identities> {
+    return (await this.#documents.get<Identities>(KEY))?.value ?? {};
+  }
+
+  /** `change` may be called again, and may throw to leave the record as it is. */
+  async change(change: (identities: Identities) => Identities): Promise<void> {
+    await this.#documents.change<Identities>(KEY, (stored) => change(stored ?? {}));
+  }
+}

@@ -1,0 +1,138 @@
+import { InputError } from '../base/errors.ts';
+import type { Json, JsonMap } from '../base/json.ts';
+import { MASK } from '../kube/redactor.ts';
+import { kubectlKeys, scalarValue, spelledValue } from '../yaml/dialect.ts';
+import { entriesOf } from '../yaml/entries.ts';
+import type { MapNode, ScalarNode, YamlNode } from '../yaml/tree.ts';
+import { type ParsedTemplate, parseTemplate } from './parse.ts';
+import { isBuiltIn, type Placeholder, placeholdersIn } from './placeholder.ts';
+import { ANY_KEY, holdsText, ITEM, type Place } from './places.ts';
+import { evaluate, fillText, type Scope } from './text.ts';
+
+/** A subtree with no placeholder is plain data, which every rendering shares. */
+export type Compiled = Json | ((scope: Scope) => Json);
+
+export interface Slot {
+  place: Place;
+  placeholder: Placeholder;
+}
+
+interface Context {
+  template: ParsedTemplate;
+  kind?: string;
+  /** Whether the tree is a value's own list or map, whose scalars are text where only text goes. */
+  isValue?: boolean;
+  slots: Slot[];
+}
+
+/** Digits after a zero are an id, such as an account's, unless they look like a file mode. */
+const PADDED_ID = /^(?!0[0-7]{3}$)0\d+$/;
+
+/** Turns a tree into a function from values to data. The shape is fixed here, so no value can change it. */
+export function compileTree(
+  root: YamlNode,
+  template: ParsedTemplate,
+  kind?: string,
+): { body: Compiled; slots: Slot[] } {
+  const slots: Slot[] = [];
+  return { body: compile(root, [], { template, kind, slots }), slots };
+}
+
+export function fill(compiled: Compiled, scope: Scope): Json {
+  return typeof compiled === 'function' ? compiled(scope) : compiled;
+}
+
+function compile(node: YamlNode, place: Place, context: Context): Compiled {
+  if (node.kind === 'scalar') return compileScalar(node, place, context);
+  if (node.kind === 'map') return compileMap(node, place, context);
+  const items = node.items.map((item) => compile(item, [...place, ITEM], context));
+  return items.every(isConstant) ? items : (scope) => items.map((item) => fill(item, scope));
+}
+
+function compileMap(map: MapNode, place: Place, context: Context): Compiled {
+  const { file } = context.template;
+  const entries = Array.from(entriesOf(map, kubectlKeys(file, false)), ([text, entry]) => {
+    const key = compileText({ ...entry.key, text }, [...place, ANY_KEY], context);
+    const value = compile(entry.value, [...place, typeof key === 'string' ? key : ANY_KEY], context);
+    return { key, value, line: entry.key.line };
+  });
+  const fixed = entries.flatMap(({ key, value }) => (typeof key === 'string' ? [{ key, value }] : []));
+  const open = fixed.filter(({ value }) => !isConstant(value));
+  const computed = entries.flatMap(({ key, ...rest }) => (typeof key === 'string' ? [] : [{ key, ...rest }]));
+  const base: JsonMap = Object.fromEntries(fixed.map(({ key, value }) => [key, isConstant(value) ? value : null]));
+  if (open.length === 0 && computed.length === 0) return base;
+
+  return (scope) => {
+    let filled = { ...base };
+    for (const { key, value } of open) filled[key] = fill(value, scope);
+    for (const { key, value, line } of computed) {
+      const name = key(scope);
+      if (Object.hasOwn(filled, name) && !(scope.masked && name === MASK)) {
+        throw new Error(`${file}:${line}: once filled, this key is the same as another in its map; change its value`);
+      }
+      // Unlike assignment, a computed key makes `__proto__` an ordinary key.
+      filled = { ...filled, [name]: fill(value, scope) };
+    }
+    return filled;
+  };
+}
+
+function compileScalar(scalar: ScalarNode, place: Place, context: Context): Compiled {
+  const parts = context.template.partsOf(scalar);
+  const [first] = parts;
+  const textOnly = holdsText(place, context.kind);
+  if (typeof first !== 'object' && parts.length <= 1 && (first ?? '') === scalar.text) {
+    return textOnly && context.isValue ? scalar.text : scalarValue(scalar, context.template.file);
+  }
+  if (typeof first !== 'object' || parts.length > 1 || !scalar.plain) return compileText(scalar, place, context);
+
+  // Unquoted JSON text spells the very string that it encodes.
+  const encoded = first.filters?.at(-1)?.name === 'json';
+  if (!encoded && (textOnly || scalar.tag === '!!str')) return compileText(scalar, place, context);
+  context.slots.push({ place, placeholder: first });
+  const structureOf = structureCompiler(place, first, context);
+  return (scope) => {
+    const value = evaluate(first, scope);
+    if (value.secret && scope.masked) return MASK;
+    if (encoded) return JSON.parse(value.text);
+    const structure = value.spelling === undefined ? undefined : structureOf(value.spelling);
+    if (structure !== undefined) return fill(structure, scope);
+    const text = value.text.trim();
+    return value.typed && !PADDED_ID.test(text) ? (spelledValue(text) ?? text) : text;
+  };
+}
+
+function compileText(scalar: ScalarNode, place: Place, context: Context): string | ((scope: Scope) => string) {
+  const parts = context.template.partsOf(scalar);
+  const placeholders = placeholdersIn(parts);
+  if (placeholders.length === 0) return parts.join('');
+  for (const placeholder of placeholders) context.slots.push({ place, placeholder });
+  return (scope) => fillText(parts, scope, scalar.plain).text;
+}
+
+/** A value's list or map is a template too, so that a built-in inside it stays inside its scalar. */
+function structureCompiler(place: Place, at: Placeholder, { kind }: Context): (text: string) => Compiled | undefined {
+  const known = new Map<string, Compiled | undefined>();
+  const compileFlow = (text: string): Compiled | undefined => {
+    try {
+      const template = parseTemplate(text, at.place, isBuiltIn);
+      const [root, ...others] = template.roots;
+      if (!root || root.kind === 'scalar' || others.length > 0) return undefined;
+      return compile(root, place, { template, kind, isValue: true, slots: [] });
+    } catch (error) {
+      // What does not parse spells no list or map, and is text.
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
+  };
+  return (spelling) => {
+    const text = spelling.trim();
+    if (!/^(\[.*\]|\{(?!\{).*\})$/s.test(text)) return undefined;
+    if (!known.has(text)) known.set(text, compileFlow(text));
+    return known.get(text);
+  };
+}
+
+function isConstant(compiled: Compiled): compiled is Json {
+  return typeof compiled !== 'function';
+}

@@ -1,0 +1,56 @@
+import { MASK } from '../kube/redactor.ts';
+import { type Filter, type Part, type Placeholder, unknownFilter } from './placeholder.ts';
+
+export interface Value {
+  text: string;
+  secret?: boolean;
+  /** Whether the project's name went into it. */
+  fromProject?: boolean;
+  /** Whether it becomes a number or boolean where it spells one. */
+  typed?: boolean;
+  /** The value as the workspace spells it, built-ins unfilled. Only this can become a list or map. */
+  spelling?: string;
+}
+
+/** The values of one tenant, or of one cluster. */
+export interface Scope {
+  get(name: string): Value | undefined;
+  /** Says whose value is missing, and where to set it. */
+  adviceOn(name: string): string;
+  /** Whether a scalar that holds a secret becomes MASK. */
+  masked?: boolean;
+}
+
+/** Joins text and values. In unquoted text, values are trimmed. */
+export function fillText(parts: Part[], scope: Scope, unquoted: boolean): Value {
+  const filled = { text: '', secret: false, fromProject: false };
+  for (const part of parts) {
+    if (typeof part === 'string') {
+      filled.text += part;
+      continue;
+    }
+    const value = evaluate(part, scope);
+    filled.text += unquoted ? value.text.trim() : value.text;
+    filled.secret ||= value.secret === true;
+    filled.fromProject ||= value.fromProject === true;
+  }
+  if (filled.secret && scope.masked) filled.text = MASK;
+  return filled;
+}
+
+export function evaluate(placeholder: Placeholder, scope: Scope): Value {
+  const { name, filters, place } = placeholder;
+  const found = scope.get(name);
+  if (!found && placeholder.mayBeForeign) return { text: placeholder.source };
+  if (!filters) throw new Error(unknownFilter(placeholder));
+  const value = filters.reduce(applyFilter, found);
+  if (!value) throw new Error(`${place}: no value for "${name}" ${scope.adviceOn(name)}`);
+  return value;
+}
+
+function applyFilter(value: Value | undefined, filter: Filter): Value | undefined {
+  if (filter.name === 'default') return value ?? { text: filter.text, typed: true, spelling: filter.text };
+  if (!value) return undefined;
+  const text = filter.name === 'json' ? JSON.stringify(value.text) : Buffer.from(value.text).toString('base64');
+  return { text, secret: value.secret, fromProject: value.fromProject };
+}

@@ -1,0 +1,83 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { InputError, messageOf } from '../../base/errors.ts';
+import { toYaml } from '../../yaml/write.ts';
+import { folderTree } from '../files.ts';
+import { jsonSchemaOf } from '../json-schema.ts';
+import { openWorkspace } from '../load.ts';
+import { CONFIG_FILE, LONGEST_NAME } from '../schema.ts';
+
+/** A workspace that is not yet on disk. */
+export interface Draft {
+  /** The paragraphs of kubestamp.yaml. */
+  config: string[];
+  /** By their paths in the workspace. */
+  files: Map<string, string>;
+}
+
+export const TEMPLATE_FOLDER = 'templates';
+
+const SCHEMA_FILE = 'kubestamp.schema.json';
+const IGNORED = '.kubestamp/';
+
+export const EXAMPLE_CLUSTER = `clusters:
+  main:
+    kubeconfig: { file: ~/.kube/config, context: NAME }`;
+
+/** Writes a new workspace if it is valid and nothing is in its way. Returns the paths written. */
+export function createWorkspace(directory: string, draft: Draft): string[] {
+  const config = [`# yaml-language-server: $schema=./${SCHEMA_FILE}\n`, nameParagraph(directory), ...draft.config].join(
+    '\n',
+  );
+  const files = new Map([
+    [CONFIG_FILE, config],
+    [SCHEMA_FILE, `${JSON.stringify(jsonSchemaOf('workspace'), null, 2)}\n`],
+    ...draft.files,
+  ]);
+  openWorkspace(new Map([...files].map(([path, text]) => [path, Buffer.from(text)])));
+
+  // Whatever already lies among the templates would be stamped with them.
+  const [obstacle] = [...files.keys(), TEMPLATE_FOLDER].flatMap(folderTree(directory).list);
+  if (obstacle)
+    throw new InputError(`${join(directory, obstacle)} exists, and is left as it is; choose another folder`);
+  let written = 0;
+  try {
+    for (const [path, text] of files) {
+      mkdirSync(dirname(join(directory, path)), { recursive: true });
+      writeFileSync(join(directory, path), text, { flag: 'wx' });
+      written++;
+    }
+    return [...files.keys(), ...ignoreState(directory)];
+  } catch (cause) {
+    const Failure = written === 0 ? InputError : Error;
+    throw new Failure(`cannot write the workspace in ${directory}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Settings under a comment. */
+export function paragraph(remark: string, settings?: object): string {
+  return `${remark.replace(/^/gm, '# ').replace(/ +$/gm, '')}\n${settings ? toYaml(settings) : ''}`;
+}
+
+/** Any text as a name for a cluster. */
+export function clusterNameFrom(text: string): string {
+  const name = text.replace(/[^\w.-]+/g, '-').replace(/^[_.-]+/, '');
+  return name.slice(0, 63) || 'main';
+}
+
+function nameParagraph(directory: string): string {
+  const words = basename(resolve(directory))
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ['platform'];
+  const remark = `The installation. Choose its name before the first sync.
+Workspaces that share a cluster need different names, or they prune each other's objects.`;
+  return paragraph(remark, { name: words.join('-').slice(0, LONGEST_NAME).replace(/-$/, '') });
+}
+
+function ignoreState(directory: string): string[] {
+  const file = join(directory, '.gitignore');
+  const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  if (text.split(/\r?\n/).includes(IGNORED)) return [];
+  appendFileSync(file, `${text === '' || text.endsWith('\n') ? '' : '\n'}${IGNORED}\n`);
+  return ['.gitignore'];
+}

@@ -1,0 +1,128 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import type { OwnerResult } from '../../../lib/engine/result.ts';
+import { emptyReport } from '../../../lib/fleet/reconcile.ts';
+import { statusAfter } from '../../../lib/fleet/rollout/health.ts';
+import { advanced, lastGood, published, rolledBack } from '../../../lib/fleet/rollout/rules.ts';
+import type { ClusterStatus } from '../../../lib/state/cluster-status.ts';
+import { type Release, revisionOn } from '../../../lib/state/release.ts';
+import { configSchema } from '../../../lib/workspace/schema.ts';
+
+const WAVES = { canary: ['c1'], prod: ['p1', 'p2', 'p3'], other: ['o1'] };
+const CLUSTERS = Object.values(WAVES).flat();
+const config = configSchema.parse({
+  clusters: Object.fromEntries(
+    Object.entries(WAVES).flatMap(([tier, names]) =>
+      names.map((name) => [name, { kubeconfig: { secret: name }, labels: { tier } }]),
+    ),
+  ),
+  rollout: [
+    { clusters: 'tier=canary', timeout: 60 },
+    { clusters: 'tier=prod', atOnce: 2 },
+  ],
+});
+
+class Simulation {
+  release?: Release;
+  now = 0;
+  readonly statuses = new Map<string, ClusterStatus>();
+
+  publish(revision: string) {
+    this.release = published(this.release, revision, config, this.now);
+    return this.advance();
+  }
+
+  advance() {
+    this.release = advanced(this.release as Release, config, [...this.statuses.values()], this.now);
+    return this.release;
+  }
+
+  pass(cluster: string, troubles: Record<string, OwnerResult['state']> = {}) {
+    const revision = revisionOn(this.release as Release, cluster);
+    const owners = Object.entries(troubles).map(([id, state]) => ({
+      id,
+      state,
+      message: 'why',
+      transitioned: false,
+      drifts: [],
+    }));
+    const pass = { cluster, revision, epoch: 1, at: this.now, durationMs: 1 };
+    if (revision)
+      this.statuses.set(cluster, statusAfter(this.statuses.get(cluster), pass, emptyReport(cluster, { owners })));
+    return this.advance();
+  }
+
+  on(revision: string) {
+    return CLUSTERS.filter((cluster) => revisionOn(this.release as Release, cluster) === revision);
+  }
+
+  static onGoodRevision() {
+    const simulation = new Simulation();
+    simulation.publish('good');
+    for (const cluster of CLUSTERS) simulation.pass(cluster);
+    return simulation;
+  }
+}
+
+test('whatever the passes find, no wave starts before the one before it is healthy, and no more than atOnce change', async () => {
+  const passes = fc.array(
+    fc.tuple(fc.constantFrom(...CLUSTERS), fc.constantFrom('ready', 'ready', 'ready', 'failed', 'waiting')),
+    { maxLength: 40, size: 'max' },
+  );
+  await fc.assert(
+    fc.property(passes, (history) => {
+      const fleet = Simulation.onGoodRevision();
+      fleet.publish('new');
+      const healthy = new Set<string>();
+      for (const [cluster, state] of history) {
+        if (state === 'ready' && fleet.on('new').includes(cluster)) healthy.add(cluster);
+        fleet.pass(cluster, fleet.on('new').includes(cluster) ? { 'tenant/a/dev': state } : {});
+        const reached = fleet.on('new');
+        if (reached.length > 1) expect(healthy).toContain('c1');
+        if (reached.includes('o1')) expect(WAVES.prod.every((name) => healthy.has(name))).toBe(true);
+        expect(reached.filter((name) => !healthy.has(name)).length).toBeLessThanOrEqual(2);
+      }
+      for (const cluster of CLUSTERS) fleet.pass(cluster);
+      expect(fleet.release?.current.verdict).toBe('good');
+    }),
+    { seed: 3, numRuns: 200 },
+  );
+});
+
+test('a wave that does not become ready stops the rollout, and says why', () => {
+  const fleet = Simulation.onGoodRevision();
+  fleet.publish('new');
+  expect(fleet.pass('c1', { 'profile/ingress': 'waiting' }).stopped).toBeUndefined();
+  fleet.now += 61_000;
+  expect(fleet.advance().stopped).toBe('c1 did not become ready in time: profile/ingress: why');
+});
+
+test("a tenant that failed before is not the new revision's fault, but one that a bad revision broke is the next one's", () => {
+  const fleet = Simulation.onGoodRevision();
+  fleet.pass('c1', { old: 'failed' });
+  for (const revision of ['bad', 'still bad']) {
+    fleet.publish(revision);
+    expect(fleet.pass('c1', { old: 'failed', broken: 'failed' }).stopped).toBe('c1 failed: broken: why');
+  }
+  fleet.publish('mended');
+  fleet.pass('c1', { old: 'failed' });
+  expect(fleet.on('mended')).toEqual(['c1', 'p1', 'p2']);
+});
+
+test('rollback passes over revisions that never were good, and reaches every cluster at once', () => {
+  const fleet = Simulation.onGoodRevision();
+  fleet.publish('bad');
+  const release = fleet.publish('worse');
+  const target = lastGood(release);
+  fleet.release = target && rolledBack(release, target, 1);
+  expect(fleet.on('good')).toEqual(CLUSTERS);
+});
+
+test('where no revision was ever healthy, a few failing tenants stop the first and not the next', () => {
+  const fleet = new Simulation();
+  const owners = { a: 'ready', b: 'ready', c: 'failed' } as const;
+  fleet.publish('first');
+  for (const _ of [1, 2]) expect(fleet.pass('c1', owners).stopped).toContain('c1 failed');
+  fleet.publish('second');
+  expect(fleet.pass('c1', owners).stopped).toBeUndefined();
+});
