@@ -7,6 +7,7 @@ export type ExitStatus = (typeof EXIT)[keyof typeof EXIT];
 /** The options that every command has. */
 export interface Call {
   directory: string;
+  state?: string;
   stage?: string;
   json?: boolean;
 }

@@ -1,6 +1,7 @@
+import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { clusterIn, Fleet } from '../fleet/fleet.ts';
-import { embeddedServices, folderWorkspaces } from '../fleet/local.ts';
+import { embeddedServices, folderWorkspaces, STATE_FOLDER } from '../fleet/local.ts';
 import { mergeProjects, storedProjects } from '../fleet/projects/projects.ts';
 import type { Scope } from '../fleet/scope.ts';
 import type { StackServices } from '../stack/services.ts';
@@ -20,11 +21,16 @@ export interface Opening {
 
 export async function openFleet(call: Call, { readOnly = false, draft, warmClusters }: Opening = {}): Promise<Fleet> {
   if (call.stage === undefined) {
-    return new Fleet(embeddedServices(call.directory, await folderWorkspaces(call.directory), readOnly), warmClusters);
+    const workspaces = await folderWorkspaces(call.directory);
+    return new Fleet(embeddedServices(call.directory, workspaces, readOnly, stateFolderOf(call)), warmClusters);
   }
   const workspaces = draft ? await folderWorkspaces(call.directory) : undefined;
   const services = await openStack(call);
   return new Fleet({ ...services, workspaces: workspaces ?? services.workspaces }, warmClusters);
+}
+
+export function stateFolderOf({ state, directory }: Call): string {
+  return state || process.env.KUBESTAMP_STATE || join(directory, STATE_FOLDER);
 }
 
 export async function openStack({ stage }: Call): Promise<StackServices> {

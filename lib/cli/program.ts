@@ -1,4 +1,4 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { InputError, messageOf } from '../base/errors.ts';
 import { EXIT, type ExitStatus } from './call.ts';
@@ -9,11 +9,14 @@ import { defineStarting } from './definitions/starting.ts';
 import { defineSyncing } from './definitions/syncing.ts';
 import { printJson, warn } from './output/print.ts';
 
+const STATE_HELP = 'where embedded state lives (default: $KUBESTAMP_STATE, or .kubestamp in the workspace)';
+
 export function buildProgram(): Command {
   const program = new Command('kubestamp')
     .description('Stamps namespaces, quotas, roles and secrets onto Kubernetes clusters, and keeps them right.')
     .version(manifest.version)
     .option('-C, --directory <dir>', 'the workspace', '.')
+    .addOption(new Option('--state <dir>', STATE_HELP).conflicts('stage'))
     .option('--stage <name>', 'use this deployed stack in place of embedded state')
     .option('--json', 'print one JSON value')
     .configureHelp({ showGlobalOptions: true })

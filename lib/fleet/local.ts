@@ -1,32 +1,31 @@
-import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Secrets } from '../aws/secrets.ts';
 import { chaosFrom } from '../base/chaos.ts';
-import { EMBEDDED_TABLE, EmbeddedDatabase } from '../state/embedded.ts';
-import { Table } from '../state/table.ts';
+import { StateFolder } from '../state/sqlite/folder.ts';
+import { sqliteTable } from '../state/sqlite/table.ts';
 import { loadWorkspace, type Workspace } from '../workspace/load.ts';
 import type { Services, Workspaces } from './services.ts';
 
 export const STATE_FOLDER = '.kubestamp';
 
-/** Embedded state in the workspace's folder. A reader does not create it, and finds it empty if it is not there. */
+/** Embedded state. A reader does not create it, and finds it empty if it is not there. */
 export function embeddedServices(
   directory: string,
   workspaces: Workspaces,
   readOnly: boolean,
+  folder = join(directory, STATE_FOLDER),
 ): Services & AsyncDisposable {
   const chaos = chaosFrom(process.env.CHAOS_RATIO);
-  const folder = join(directory, STATE_FOLDER);
-  const database = new EmbeddedDatabase(readOnly && !existsSync(folder) ? undefined : folder);
+  const state = new StateFolder(folder, readOnly);
   return {
-    table: new Table(database.lend, EMBEDDED_TABLE, chaos),
+    table: sqliteTable(state, chaos),
     secrets: new Secrets(),
     workspaces,
     chaos,
     host: hostname(),
-    digestKey: () => database.digestKey(),
-    [Symbol.asyncDispose]: () => database.close(),
+    digestKey: async () => state.key(),
+    [Symbol.asyncDispose]: async () => state[Symbol.dispose](),
   };
 }
 

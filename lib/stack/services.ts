@@ -4,7 +4,7 @@ import { CACHE_LIFE_MS, Secrets } from '../aws/secrets.ts';
 import { chaosFrom } from '../base/chaos.ts';
 import { publishedWorkspaces } from '../fleet/rollout/published.ts';
 import type { Services } from '../fleet/services.ts';
-import { Table } from '../state/table.ts';
+import { dynamoTable } from '../state/dynamodb.ts';
 import { announcerOn } from './outcome-bus.ts';
 import { revisionsIn } from './revisions.ts';
 
@@ -28,8 +28,7 @@ export type StackServices = Services &
 export function stackServices(stack: Stack): StackServices {
   const secrets = new Secrets(Math.min(stack.tickMs, CACHE_LIFE_MS));
   const chaos = chaosFrom(process.env.CHAOS_RATIO);
-  const dynamodb = new DynamoDBClient(CLIENT_OPTIONS);
-  const table = new Table((call) => call(dynamodb), stack.table, chaos);
+  const table = dynamoTable(new DynamoDBClient(CLIENT_OPTIONS), stack.table, chaos);
   const revisions = revisionsIn(stack.bucket);
   return {
     stack,

@@ -1,24 +1,27 @@
+import * as z from 'zod';
 import { Documents } from './documents.ts';
 import type { Table } from './table.ts';
 
 /** Someone's consent to delete what a project had on one cluster. It is removed once it is spent. */
-export interface Confirmation {
-  project: string;
+export type Confirmation = z.output<typeof schema>;
+
+const schema = z.object({
+  project: z.string(),
   /** The same as in the project's tombstone. */
-  at: number;
+  at: z.number(),
   /** The objects that existed then. It covers no others. */
-  uids: string[];
-}
+  uids: z.array(z.string()),
+});
 
 export class ConfirmationStore {
-  readonly #documents: Documents;
+  readonly #documents: Documents<Confirmation>;
 
   constructor(table: Table) {
-    this.#documents = new Documents(table);
+    this.#documents = new Documents(table, { format: 1, schema });
   }
 
   async list(cluster: string): Promise<Confirmation[]> {
-    return (await this.#documents.list<Confirmation>(`confirmations/${cluster}`)).map(({ value }) => value);
+    return (await this.#documents.list(`confirmations/${cluster}`)).map(({ value }) => value);
   }
 
   async put(cluster: string, confirmation: Confirmation): Promise<void> {

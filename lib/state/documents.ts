@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import * as z from 'zod';
+import { type RecordType, recordIn } from './record.ts';
 import type { Item, Key, Table } from './table.ts';
 
 export interface Document<T> {
@@ -15,44 +17,51 @@ export interface Document<T> {
 const CHUNK_BYTES = 380_000;
 
 /** JSON values of any size, each replaced atomically and only if it is still as it was read. */
-export class Documents {
+export class Documents<Value = unknown> {
   readonly #table: Table;
+  readonly #type: RecordType<Value>;
 
-  constructor(table: Table) {
+  constructor(table: Table, type: RecordType<Value> = { format: 1, schema: z.any() }) {
     this.#table = table;
+    this.#type = type;
   }
 
-  async get<T>(key: Key): Promise<Document<T> | undefined> {
+  async get<T extends Value = Value>(key: Key): Promise<Document<T> | undefined> {
     const item = await this.#table.get(key);
     return item && this.#unpack(item);
   }
 
-  async list<T>(pk: string, skPrefix?: string): Promise<Document<T>[]> {
+  async list<T extends Value = Value>(pk: string, skPrefix?: string): Promise<Document<T>[]> {
     const items = await this.#table.query(pk, skPrefix);
     const documents = await Promise.all(items.map((item) => this.#unpack<T>(item)));
     return documents.filter((document) => document !== undefined);
   }
 
   /** Writes over `previous`, or where nothing is. Returns nothing if someone else wrote first. */
-  async replace<T>(key: Key, previous: Document<T> | undefined, value: T): Promise<Document<T> | undefined> {
+  async replace<T extends Value>(
+    key: Key,
+    previous: Document<T> | undefined,
+    value: T,
+  ): Promise<Document<T> | undefined> {
     const [data, ...rest] = chunksOf(gzipSync(JSON.stringify(value), { level: 1 }));
     const written = { key, value, stamp: randomBytes(9).toString('base64url'), overflow: rest.length };
+    const { format } = this.#type;
     // The overflow goes first, under keys of its own, so that the one conditional write swaps the whole value.
-    await Promise.all(rest.map((chunk, index) => this.#table.put({ ...chunkKey(written, index), data: chunk })));
-    const swapped = await this.#table.put(
-      { ...key, data, stamp: written.stamp, overflow: rest.length },
-      {
-        // The SDK repeats a write whose reply was lost, and must then find its own stamp acceptable.
-        condition: `#stamp = :next OR ${previous ? '#stamp = :previous' : 'attribute_not_exists(#stamp)'}`,
-        values: { next: written.stamp, previous: previous?.stamp },
-      },
-    );
+    await Promise.all(rest.map((data, index) => this.#table.put({ ...chunkKey(written, index), data, format })));
+    const swapped = await this.#table.put({ ...key, data, stamp: written.stamp, overflow: rest.length, format }, [
+      previous ? ['stamp', '=', previous.stamp] : ['stamp', 'absent'],
+      // The SDK repeats a write whose reply was lost, and must then find its own stamp acceptable.
+      ['stamp', '=', written.stamp],
+    ]);
     await this.#dropOverflow(swapped ? previous : written);
     return swapped ? written : undefined;
   }
 
   /** Reads, changes and writes until no one interferes. If `change` returns nothing, nothing is written. */
-  async change<T>(key: Key, change: (value: T | undefined) => T | undefined): Promise<T | undefined> {
+  async change<T extends Value = Value>(
+    key: Key,
+    change: (value: T | undefined) => T | undefined,
+  ): Promise<T | undefined> {
     for (;;) {
       const current = await this.get<T>(key);
       const value = change(current?.value);
@@ -65,16 +74,17 @@ export class Documents {
     await this.#dropOverflow(document);
   }
 
-  async #unpack<T>(item: Item): Promise<Document<T> | undefined> {
+  async #unpack<T extends Value>(item: Item): Promise<Document<T> | undefined> {
     const head = { key: { pk: item.pk, sk: item.sk }, stamp: String(item.stamp), overflow: Number(item.overflow) };
     const rest = await Promise.all(overflowKeys(head).map((key) => this.#table.get(key)));
     const chunks = [item, ...rest].map((part) => part?.data).filter((data) => data instanceof Uint8Array);
-    if (chunks.length > head.overflow)
-      return { ...head, value: JSON.parse(gunzipSync(Buffer.concat(chunks)).toString()) };
-    // A writer has swapped the value and dropped the old overflow since we read the first item.
-    const newer = await this.#table.get(head.key);
-    if (newer?.stamp === head.stamp) throw new Error(`the table item ${item.pk} ${item.sk} is damaged; delete it`);
-    return newer && this.#unpack(newer);
+    if (chunks.length <= head.overflow) {
+      // A writer may have swapped the value and dropped the old overflow since we read the first item.
+      const newer = await this.#table.get(head.key);
+      if (newer?.stamp !== item.stamp) return newer && this.#unpack(newer);
+    }
+    const unpack = (): unknown => JSON.parse(gunzipSync(Buffer.concat(chunks)).toString());
+    return { ...head, value: recordIn(this.#table, item, this.#type, unpack) as T };
   }
 
   async #dropOverflow(document: Head | undefined): Promise<void> {

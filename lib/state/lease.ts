@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { recordIn } from './record.ts';
 import type { Item, Key, Table } from './table.ts';
 
 export class LeaseLostError extends Error {
@@ -12,6 +14,7 @@ export interface LeaseOptions {
   lifeMs?: number;
 }
 
+const LEASE = { format: 1, schema: z.object({ epoch: z.number(), holder: z.string() }) };
 const LIFE_MS = 30_000;
 const RELEASE_ATTEMPTS = 4;
 
@@ -34,20 +37,15 @@ export class Lease {
   ): Promise<Lease | undefined> {
     const key = { pk: `lease/${cluster}`, sk: 'lease' };
     const holder = randomUUID();
-    const take = (from: string): Promise<Item | undefined> =>
-      table.update(key, {
-        update: 'SET #holder = :holder, #expires = :expires, #host = :host, #pid = :pid ADD #epoch :one',
-        condition: 'attribute_not_exists(#holder) OR #expires < :now OR #holder = :holder OR #holder = :from',
-        values: {
-          holder,
-          from,
-          now: Date.now(),
-          expires: Date.now() + lifeMs,
-          host: host ?? '-',
-          pid: process.pid,
-          one: 1,
-        },
-      });
+    const take = (from: string): Promise<Item | undefined> => {
+      const set = { holder, expires: Date.now() + lifeMs, host: host ?? '-', pid: process.pid };
+      return table.update(key, { set, add: { epoch: 1 }, defaults: { format: LEASE.format } }, [
+        ['holder', 'absent'],
+        ['expires', '<', Date.now()],
+        ['holder', '=', holder],
+        ['holder', '=', from],
+      ]);
+    };
     // A write can land and still fail, and would then lock everyone out.
     let taken = await take(holder)
       .catch(() => take(holder))
@@ -63,10 +61,11 @@ export class Lease {
   }
 
   private constructor(table: Table, item: Item, lifeMs: number) {
-    this.epoch = Number(item.epoch);
+    const { epoch, holder } = recordIn(table, item, LEASE);
+    this.epoch = epoch;
     this.#table = table;
     this.#key = item;
-    this.#holder = String(item.holder);
+    this.#holder = holder;
     this.#lifeMs = lifeMs;
     // After a renewal that fails, there is time for two more.
     this.#timer = setInterval(() => this.renew().catch(() => {}), lifeMs / 4).unref();
@@ -79,11 +78,8 @@ export class Lease {
 
   /** True only if the lease is ours now, and so for a whole life from now. */
   async renew(): Promise<boolean> {
-    const renewed = await this.#table.update(this.#key, {
-      update: 'SET #expires = :expires',
-      condition: '#holder = :holder',
-      values: { holder: this.#holder, expires: Date.now() + this.#lifeMs },
-    });
+    const set = { expires: Date.now() + this.#lifeMs };
+    const renewed = await this.#table.update(this.#key, { set }, [['holder', '=', this.#holder]]);
     if (!renewed) this.#lost.abort(new LeaseLostError());
     return renewed !== undefined;
   }
@@ -97,7 +93,7 @@ export class Lease {
 
 async function release(table: Table, key: Key, holder: string, attempts = RELEASE_ATTEMPTS): Promise<void> {
   await table
-    .update(key, { update: 'REMOVE #holder', condition: '#holder = :holder', values: { holder } })
+    .update(key, { remove: ['holder'] }, [['holder', '=', holder]])
     .catch(() => (attempts > 1 ? release(table, key, holder, attempts - 1) : undefined));
 }
 

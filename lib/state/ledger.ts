@@ -1,16 +1,21 @@
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
+import * as z from 'zod';
 import type { TypeRef } from '../kube/manifest.ts';
 import { type Document, Documents } from './documents.ts';
 import { LeaseLostError } from './lease.ts';
-import { familyOf, type ResourceSummary } from './summary.ts';
-import type { Expressions, Item, Key, Table } from './table.ts';
+import { recordIn } from './record.ts';
+import { familyOf, type ResourceSummary, summarySchema } from './summary.ts';
+import type { Item, Key, Table, Update } from './table.ts';
 
-interface Bucket {
-  /** The newest lease under which it was written. */
-  epoch: number;
-  summaries: ResourceSummary[];
-}
+/** `epoch` is that of the newest lease under which it was written. */
+const BUCKET = { format: 1, schema: z.object({ epoch: z.number(), summaries: z.array(summarySchema) }) };
+const HEAD = {
+  format: 1,
+  schema: z.looseObject({ writes: z.number().optional(), kinds: z.set(z.string()).optional() }),
+};
+
+type Bucket = z.output<typeof BUCKET.schema>;
 
 /**
  * - `surveyed`: a whole pass has run with this ledger.
@@ -28,16 +33,16 @@ const CACHE_LIFE_MS = 15 * 60_000;
 /** What we have applied to one cluster: the ResourceSummaries of its owners, packed into a few items. */
 export class Ledger {
   readonly #table: Table;
-  readonly #documents: Documents;
+  readonly #documents: Documents<Bucket>;
   readonly #pk: string;
   readonly #buckets = new Map<string, Document<Bucket>>();
-  #head?: Item;
+  #head?: z.output<typeof HEAD.schema>;
   /** The head's count of writes when all buckets were known to be as cached. */
   #cached?: { writes: number; until: number };
 
   constructor(table: Table, cluster: string) {
     this.#table = table;
-    this.#documents = new Documents(table);
+    this.#documents = new Documents(table, BUCKET);
     this.#pk = `ledger/${cluster}`;
   }
 
@@ -45,10 +50,10 @@ export class Ledger {
   async load(ownerIds?: string[]): Promise<void> {
     if (ownerIds) return this.#loadSome(new Set(ownerIds.map(bucketOf)));
     // The head is read first, so that a write between the two reads makes the cache count as stale.
-    this.#head = await this.#table.get(this.#headKey);
-    const writes = Number(this.#head?.writes ?? 0);
+    this.#setHead(await this.#table.get(this.#headKey));
+    const writes = this.#head?.writes ?? 0;
     if (writes > 0 && this.#cached?.writes === writes && this.#cached.until > Date.now()) return;
-    const buckets = await this.#documents.list<Bucket>(this.#pk, 'bucket/');
+    const buckets = await this.#documents.list(this.#pk, 'bucket/');
     this.#buckets.clear();
     for (const bucket of buckets) this.#buckets.set(bucket.key.sk, bucket);
     this.#cached = { writes, until: Date.now() + CACHE_LIFE_MS };
@@ -67,7 +72,7 @@ export class Ledger {
 
   /** Every kind that may have objects of ours. */
   get kinds(): TypeRef[] {
-    const names = this.#head?.kinds instanceof Set ? [...this.#head.kinds] : [];
+    const names = [...(this.#head?.kinds ?? [])];
     return names.map((name) => name.split(' ')).map(([apiVersion = '', kind = '']) => ({ apiVersion, kind }));
   }
 
@@ -75,12 +80,12 @@ export class Ledger {
   async addKinds(types: TypeRef[]): Promise<void> {
     const known = new Set(this.kinds.map(nameOf));
     const kinds = new Set(types.map(nameOf)).difference(known);
-    if (kinds.size > 0) await this.#updateHead({ update: 'ADD #kinds :kinds', values: { kinds } });
+    if (kinds.size > 0) await this.#updateHead({ add: { kinds } });
   }
 
   async dropKinds(types: TypeRef[]): Promise<void> {
     const kinds = new Set(this.kinds.map(nameOf)).intersection(new Set(types.map(nameOf)));
-    if (kinds.size > 0) await this.#updateHead({ update: 'DELETE #kinds :kinds', values: { kinds } });
+    if (kinds.size > 0) await this.#updateHead({ subtract: { kinds } });
   }
 
   has(flag: Flag): boolean {
@@ -88,7 +93,7 @@ export class Ledger {
   }
 
   async set(flag: Flag, on: boolean): Promise<void> {
-    if (this.has(flag) !== on) await this.#updateHead({ update: `SET #${flag} = :on`, values: { on: Number(on) } });
+    if (this.has(flag) !== on) await this.#updateHead({ set: { [flag]: Number(on) } });
   }
 
   /**
@@ -104,7 +109,7 @@ export class Ledger {
     const saves = await Promise.allSettled(
       [...byBucket].map(([sk, entries]) => limit(() => this.#saveBucket(sk, new Map(entries), epoch))),
     );
-    await this.#updateHead({ update: 'ADD #writes :one', values: { one: 1 } });
+    await this.#updateHead({ add: { writes: 1 } });
     const failure = saves.find((save) => save.status === 'rejected');
     if (failure) throw failure.reason;
     if (cached && this.#head?.writes === cached.writes + 1) this.#cached = { ...cached, writes: cached.writes + 1 };
@@ -116,7 +121,8 @@ export class Ledger {
       if (bucket) this.#buckets.set(sk, bucket);
       else this.#buckets.delete(sk);
     });
-    [this.#head] = await Promise.all([this.#table.get(this.#headKey), ...reads]);
+    const [head] = await Promise.all([this.#table.get(this.#headKey), ...reads]);
+    this.#setHead(head);
   }
 
   async #saveBucket(sk: string, changes: Map<string, ResourceSummary | undefined>, epoch?: number): Promise<void> {
@@ -134,8 +140,12 @@ export class Ledger {
     return this.#documents.get({ pk: this.#pk, sk });
   }
 
-  async #updateHead(expressions: Expressions): Promise<void> {
-    this.#head = await this.#table.update(this.#headKey, expressions);
+  async #updateHead(update: Update): Promise<void> {
+    this.#setHead(await this.#table.update(this.#headKey, { ...update, defaults: { format: HEAD.format } }));
+  }
+
+  #setHead(item: Item | undefined): void {
+    this.#head = item && recordIn(this.#table, item, HEAD);
   }
 
   get #headKey(): Key {

@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
+import * as z from 'zod';
 import { parseExactJson } from '../base/json.ts';
 import { once } from '../base/memo.ts';
 import { type Document, Documents } from './documents.ts';
@@ -12,11 +13,10 @@ export interface Slot {
   profile: string;
 }
 
-interface Sealed extends Slot {
-  at: number;
-  /** In base64: the nonce, the tag and the ciphertext. */
-  box: string;
-}
+/** `box` is in base64: the nonce, the tag and the ciphertext. */
+const sealed = z.object({ owner: z.string(), profile: z.string(), at: z.number(), box: z.string() });
+
+type Sealed = z.output<typeof sealed>;
 
 export type StoredOutput = Document<Sealed>;
 
@@ -34,14 +34,14 @@ const HEAD_BYTES = NONCE_BYTES + 16;
 
 /** What programs have rendered for one cluster, encrypted. It serves one pass. */
 export class OutputStore<Output> {
-  readonly #documents: Documents;
+  readonly #documents: Documents<Sealed>;
   readonly #key: Uint8Array;
   readonly #pk: string;
   readonly #narrow: boolean;
   readonly #lists = new Map<string, Promise<Map<string, StoredOutput>>>();
 
   constructor({ table, key, cluster, narrow }: OutputOptions) {
-    this.#documents = new Documents(table);
+    this.#documents = new Documents(table, { format: 1, schema: sealed });
     this.#key = new Uint8Array(hkdfSync('sha256', key, '', 'kubestamp stored output', 32));
     this.#pk = `outputs/${cluster}`;
     this.#narrow = narrow;
@@ -89,7 +89,7 @@ export class OutputStore<Output> {
 
   #list(prefix: string): Promise<Map<string, StoredOutput>> {
     return once(this.#lists, prefix, async () => {
-      const all = await this.#documents.list<Sealed>(this.#pk, prefix);
+      const all = await this.#documents.list(this.#pk, prefix);
       return new Map(all.map((each) => [each.key.sk, each]));
     });
   }

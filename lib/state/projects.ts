@@ -1,9 +1,29 @@
 import { hash } from 'node:crypto';
-import type { Project } from '../workspace/project.ts';
+import * as z from 'zod';
+import { recordIn } from './record.ts';
 import type { Item, Table } from './table.ts';
 
-/** `version` is the time of the change, in epoch milliseconds. */
-export type StoredProject = Project & { version: number };
+export type StoredProject = z.output<typeof schema>;
+
+/** Only plain text, so that a stored project can never name a secret, a file or a variable. */
+const texts = z.record(z.string(), z.string());
+
+const schema = z.object({
+  id: z.string(),
+  origin: z.enum(['table', 'flyte']),
+  /** The time of the change, in epoch milliseconds. */
+  version: z.number(),
+  labels: texts,
+  values: texts,
+  domains: z.record(z.string(), z.object({ values: texts })),
+  archived: z.boolean(),
+  /** Makes it a tombstone. `at` names the confirmations that go with it. */
+  deleted: z.object({ namespaces: z.boolean(), at: z.number().optional() }).optional(),
+  /** Why its tenants cannot render. */
+  problem: z.string().optional(),
+});
+
+const PROJECT = { format: 1, schema };
 
 /** Of two changes at one time, the later in this list wins. */
 const CAUSES = ['created', 'updated', 'archived', 'deleted'] as const;
@@ -22,30 +42,32 @@ export class ProjectStore {
 
   async get(id: string): Promise<StoredProject | undefined> {
     const item = await this.#table.get({ pk: PARTITION, sk: id });
-    return item && projectOf(item);
+    return item && this.#projectOf(item);
   }
 
   async list(): Promise<StoredProject[]> {
-    return (await this.#table.query(PARTITION)).map(projectOf);
+    return (await this.#table.query(PARTITION)).map((item) => this.#projectOf(item));
   }
 
   /** False if a newer change is stored. The same changes end in the same project, in whatever order they arrive. */
-  put(project: StoredProject, cause: Cause): Promise<boolean> {
-    const json = JSON.stringify(project);
+  async put<Offered extends { version: number }>(offered: Offered, cause: Cause): Promise<boolean> {
+    // What could not be read back would stop every pass.
+    const project = schema.parse(offered);
+    const json = JSON.stringify(offered);
     const rank = CAUSES.indexOf(project.archived && !project.deleted ? 'archived' : cause);
     const order = `${String(project.version).padStart(15, '0')}.${rank}.${hash('sha256', json).slice(0, 8)}`;
-    return this.#table.put(
-      { pk: PARTITION, sk: project.id, order, project: json },
-      { condition: 'attribute_not_exists(#order) OR #order <= :order', values: { order } },
-    );
+    return this.#table.put({ pk: PARTITION, sk: project.id, order, project: json, format: PROJECT.format }, [
+      ['order', 'absent'],
+      ['order', '<=', order],
+    ]);
+  }
+
+  #projectOf(item: Item): StoredProject {
+    return recordIn(this.#table, item, PROJECT, () => JSON.parse(String(item.project)));
   }
 }
 
 /** A version for a change that is made now, and that must follow what is stored whatever the clocks say. */
-export function versionAfter(stored: Project | undefined): number {
+export function versionAfter(stored: { version?: number } | undefined): number {
   return Math.max(Date.now(), (stored?.version ?? 0) + 1);
-}
-
-function projectOf(item: Item): StoredProject {
-  return JSON.parse(String(item.project));
 }

@@ -1,67 +1,74 @@
-import type { Streak } from '../base/back-off.ts';
-import type { ObjectRef } from '../kube/manifest.ts';
+import * as z from 'zod';
 
-export type Feature = 'Resources' | 'Helm' | 'Kustomize';
+export type Feature = z.output<typeof feature>;
+export type AppliedObject = z.output<typeof appliedObject>;
+export type Origin = AppliedObject['origin'];
+export type Drift = z.output<typeof drift>;
+export type FeatureSummary = z.output<typeof featureSummary>;
+export type ResourceSummary = z.output<typeof summarySchema>;
+export type OwnerState = ResourceSummary['state'];
 
-export type Origin = 'created' | 'adopted';
+const feature = z.enum(['Resources', 'Helm', 'Kustomize']);
+const streak = z.object({ signature: z.string(), count: z.number(), at: z.number() });
 
 /** One entry of the applied-template cache. It holds digests, never content. */
-export interface AppliedObject extends ObjectRef {
-  profile: string;
-  feature: Feature;
-  origin: Origin;
+const appliedObject = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({ name: z.string(), namespace: z.string().optional() }),
+  profile: z.string(),
+  feature,
+  origin: z.enum(['created', 'adopted']),
   /** The digest of what we applied. */
-  wanted: string;
-  uid: string;
-  resourceVersion: string;
+  wanted: z.string(),
+  uid: z.string(),
+  resourceVersion: z.string(),
   /** The digest of what the server made of it. */
-  content: string;
-  ready: boolean;
+  content: z.string(),
+  ready: z.boolean(),
   /** Changed by a rollout, which waits for it to be ready. */
-  awaited?: boolean;
+  awaited: z.boolean().optional(),
   /** Fields that others added and that we leave: `kubectl-edit: /data/extra`. */
-  additions?: string[];
+  additions: z.array(z.string()).optional(),
   /** Repairs of the same change by the same manager. */
-  repairs?: Streak;
-}
+  repairs: streak.optional(),
+});
 
-export interface Drift {
-  object: string;
-  kind: 'changed' | 'missing';
+const drift = z.object({
+  object: z.string(),
+  kind: z.enum(['changed', 'missing']),
   /** JSON pointers. */
-  fields: string[];
+  fields: z.array(z.string()),
   /** Field managers. Kubernetes keeps no trace of who deleted an object or removed a field. */
-  managers: string[];
-  handling: 'repaired' | 'reported' | 'contested';
-  at: number;
-}
+  managers: z.array(z.string()),
+  handling: z.enum(['repaired', 'reported', 'contested']),
+  at: z.number(),
+});
 
-export interface FeatureSummary {
+const featureSummary = z.object({
   /** Cleared to make the feature due: the next pass then checks each of its objects against the server. */
-  hash?: string;
-  status: 'Provisioning' | 'Provisioned' | 'Failed';
+  hash: z.string().optional(),
+  status: z.enum(['Provisioning', 'Provisioned', 'Failed']),
   /** Whether the cluster has a change that is not yet repaired. */
-  changed: boolean;
-}
-
-/** `kept`: no longer listed by its source, and its objects are left in place. */
-export type OwnerState = 'ready' | 'drifted' | 'waiting' | 'failed' | 'kept';
+  changed: z.boolean(),
+});
 
 /** All that we know about one owner on one cluster. */
-export interface ResourceSummary {
-  owner: string;
+export const summarySchema = z.object({
+  owner: z.string(),
   /** The version of the owner's input that this reflects. */
-  version?: number;
-  state: OwnerState;
-  since: number;
-  message?: string;
-  features: Partial<Record<Feature, FeatureSummary>>;
-  objects: AppliedObject[];
+  version: z.number().optional(),
+  /** `kept`: no longer listed by its source, and its objects are left in place. */
+  state: z.enum(['ready', 'drifted', 'waiting', 'failed', 'kept']),
+  since: z.number(),
+  message: z.string().optional(),
+  features: z.object({ Resources: featureSummary, Helm: featureSummary, Kustomize: featureSummary }).partial(),
+  objects: z.array(appliedObject),
   /** The most recent first. */
-  drifts: Drift[];
+  drifts: z.array(drift),
   /** For an owner that backs off: failures with the same input. */
-  failures?: Streak;
-}
+  failures: streak.optional(),
+});
 
 /** `tenant/vision` for `tenant/vision/production`. */
 export function familyOf(ownerId: string): string {

@@ -36,8 +36,8 @@ const SHARED = {
   chunkNames: 'chunks/[name]-[hash]',
   // The AWS SDK's CommonJS build cannot be tree-shaken.
   mainFields: ['module', 'main'],
-  // These load native code or find their files at run time. Only the command line ever imports them.
-  external: ['dynalite', 'classic-level', '@kubernetes/client-node'],
+  // It finds its files at run time. Only the command line ever imports it.
+  external: ['@kubernetes/client-node'],
   // Bundled CommonJS modules still require Node's own.
   banner: { js: "const require = process.getBuiltinModule?.('node:module').createRequire(import.meta.url);" },
   plugins: [LAZY_BUILTINS],

@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { noChaos } from '../../lib/base/chaos.ts';
-import { EMBEDDED_TABLE, EmbeddedDatabase } from '../../lib/state/embedded.ts';
-import { Table } from '../../lib/state/table.ts';
 import { isWrite } from '../../scripts/local/audit.ts';
+import { embeddedTable } from '../state/tables.ts';
 import { binding, configMap, deployment, NAMESPACE, object, projects, quota, secret } from '../support/objects.ts';
 import { type Loose, requestsDuring, Scenario, useCluster } from '../support/scenario.ts';
 
@@ -391,12 +390,11 @@ test('a pass over 6,000 unchanged objects makes fewer than 30 requests and no wr
     { projects: projects(1000) },
   );
   let tableWrites = 0;
-  const database = new EmbeddedDatabase();
   const counting: typeof noChaos = (write) => {
     tableWrites++;
     return write();
   };
-  s.services = { table: new Table(database.lend, EMBEDDED_TABLE, counting) };
+  s.services = { table: embeddedTable(counting) };
   expect(await s.sync()).toMatchObject({ created: 6000, errors: [] });
 
   for (const isBusy of [false, true]) {
@@ -423,5 +421,4 @@ test('a pass over 6,000 unchanged objects makes fewer than 30 requests and no wr
     // The lease, taken and released, and the cluster's status. A slow machine may add a renewal.
     expect(tableWrites).toBeLessThanOrEqual(4);
   }
-  await database.close();
 });

@@ -266,10 +266,7 @@ describe('nothing is deleted', () => {
           'created',
         );
       if (what === 'lease')
-        await services.table.update(
-          { pk: 'lease/east', sk: 'lease' },
-          { update: 'SET #holder = :other', values: { other: 'other' } },
-        );
+        await services.table.update({ pk: 'lease/east', sk: 'lease' }, { set: { holder: 'other' } });
     });
     expect(await s.sync()).toMatchObject({
       created: 1,

@@ -2,17 +2,18 @@ import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { noChaos } from '../../lib/base/chaos.ts';
 import { recordProjectEvent } from '../../lib/fleet/projects/events.ts';
-import { EMBEDDED_TABLE, EmbeddedDatabase } from '../../lib/state/embedded.ts';
 import { ProjectStore } from '../../lib/state/projects.ts';
-import { Table } from '../../lib/state/table.ts';
+import { StateFolder } from '../../lib/state/sqlite/folder.ts';
+import { sqliteTable } from '../../lib/state/sqlite/table.ts';
 import { configSchema } from '../../lib/workspace/schema.ts';
+import { writeWorkspace } from '../support/workspace.ts';
 
 const TYPES = ['Project Created', 'Project Updated', 'Project Archived'];
 
-const database = new EmbeddedDatabase(undefined);
-const projects = new ProjectStore(new Table(database.lend, EMBEDDED_TABLE, noChaos));
+const state = new StateFolder(writeWorkspace({}));
+const projects = new ProjectStore(sqliteTable(state, noChaos));
 const config = configSchema.parse({ projectValues: ['size'] });
-afterAll(() => database.close());
+afterAll(() => state[Symbol.dispose]());
 
 function event(type: string, detail: unknown, second = 0): object {
   return { 'detail-type': type, time: new Date(Date.UTC(2026, 0, 1, 0, 0, second)).toISOString(), detail };

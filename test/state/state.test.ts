@@ -1,27 +1,22 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import * as fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type Chaos, chaosFrom, noChaos } from '../../lib/base/chaos.ts';
 import { Documents } from '../../lib/state/documents.ts';
-import { EMBEDDED_TABLE, EmbeddedDatabase } from '../../lib/state/embedded.ts';
 import { Lease, LeaseLostError } from '../../lib/state/lease.ts';
 import { Ledger } from '../../lib/state/ledger.ts';
 import { ProjectStore } from '../../lib/state/projects.ts';
+import { StateFolder } from '../../lib/state/sqlite/folder.ts';
+import { sqliteTable } from '../../lib/state/sqlite/table.ts';
 import type { ResourceSummary } from '../../lib/state/summary.ts';
-import { type Database, Table } from '../../lib/state/table.ts';
+import type { Table } from '../../lib/state/table.ts';
 import { writeWorkspace } from '../support/workspace.ts';
 
-function open(folder?: string, chaos: Chaos = noChaos) {
-  const database = new EmbeddedDatabase(folder);
-  onTestFinished(() => database.close());
-  const counter = { calls: 0 };
-  const counted: Database = (call) => {
-    counter.calls++;
-    return database.lend(call);
-  };
-  return { database, counter, table: new Table(counted, EMBEDDED_TABLE, chaos) };
+function open(folder = writeWorkspace({}), chaos: Chaos = noChaos) {
+  const state = new StateFolder(folder);
+  onTestFinished(() => state[Symbol.dispose]());
+  return { state, table: sqliteTable(state, chaos) };
 }
 
 function summary(owner: string, fields: Partial<ResourceSummary> = {}): [string, ResourceSummary] {
@@ -60,12 +55,12 @@ describe('the ledger', () => {
   });
 
   test("costs one read while it is unchanged, and sees another's write", async () => {
-    const { table, counter } = open();
+    const { table, state } = open();
     const warm = await loaded(table);
     await warm.save(new Map([summary('tenant/a/dev')]));
-    counter.calls = 0;
+    const calls = vi.spyOn(state, 'use');
     await warm.load();
-    expect(counter.calls).toBe(1);
+    expect(calls).toHaveBeenCalledOnce();
     await (await loaded(table)).save(new Map([summary('tenant/b/dev')]));
     await warm.load();
     expect(warm.summaries).toHaveLength(2);
@@ -104,11 +99,9 @@ describe('a lease', () => {
   });
 
   test('of a holder that stalls is lost, and its late release frees nothing', async () => {
-    const { table, database } = open();
+    const { table, state } = open();
     let isStalled = false;
-    const stalling = new Table(database.lend, EMBEDDED_TABLE, (write) =>
-      isStalled ? Promise.reject(new Error('stalled')) : write(),
-    );
+    const stalling = sqliteTable(state, (write) => (isStalled ? Promise.reject(new Error('stalled')) : write()));
     const stalled = await Lease.acquire(stalling, 'east', { lifeMs: 100 });
     isStalled = true;
     await expect.poll(() => Lease.acquire(table, 'east')).toBeDefined();
@@ -170,9 +163,8 @@ test('project changes end the same in any order: the newest wins, and archiving 
 });
 
 test('an item of a newer format is refused clearly', async () => {
-  const { table, database } = open();
-  const Item = { pk: { S: 'projects' }, sk: { S: 'a' }, format: { N: '2' } };
-  await database.lend((client) => client.send(new PutItemCommand({ TableName: EMBEDDED_TABLE, Item })));
+  const { table } = open();
+  await table.put({ pk: 'projects', sk: 'a', format: 2 });
   await expect(new ProjectStore(table).list()).rejects.toThrow(/format 2.*upgrade kubestamp/);
 });
 
@@ -180,7 +172,7 @@ test('two users of one folder lose no change, and agree on the key', async () =>
   const folder = writeWorkspace({});
   const users = [open(folder), open(folder)];
   const key = { pk: 'counter', sk: 'counter' };
-  const keys = await Promise.all(users.map(({ database }) => database.digestKey()));
+  const keys = users.map(({ state }) => state.key());
   await Promise.all(
     users.map(async ({ table }) => {
       for (let round = 0; round < 5; round++) {

@@ -2,8 +2,8 @@ import { devNull } from 'node:os';
 import { localAwsEnv } from '../../scripts/local/aws.ts';
 import { freePort, LOOPBACK } from '../../scripts/local/server.ts';
 
-// A test that forgets to start a stand-in meets a closed port, never the developer's own account or cluster.
+// A test that forgets to start a stand-in meets a closed port, never the developer's own account, cluster or state.
 for (const name of Object.keys(process.env)) {
-  if (name.startsWith('AWS_')) delete process.env[name];
+  if (name.startsWith('AWS_') || name === 'KUBESTAMP_STATE') delete process.env[name];
 }
 Object.assign(process.env, localAwsEnv(`http://${LOOPBACK}:${await freePort()}`), { KUBECONFIG: devNull });

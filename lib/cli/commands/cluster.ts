@@ -1,22 +1,22 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { Slot } from '../../aws/secret-slot.ts';
 import { noChaos } from '../../base/chaos.ts';
 import { InputError, messageOf } from '../../base/errors.ts';
-import { STATE_FOLDER } from '../../fleet/local.ts';
 import { storedAccess } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { type KubeContext, parseKubeconfig } from '../../kube/kubeconfig.ts';
 import { selfContained } from '../../kube/self-contained.ts';
 import { refusalOfSecret } from '../../stack/secret-prefix.ts';
+import { explained } from '../../state/sqlite/errors.ts';
 import { identifier } from '../../workspace/fields.ts';
 import { pathOnDisk } from '../../workspace/references.ts';
 import { textOf } from '../../yaml/read.ts';
 import { toYaml } from '../../yaml/write.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
-import { openStack } from '../open-fleet.ts';
+import { openStack, stateFolderOf } from '../open-fleet.ts';
 import { printJson, warn } from '../output/print.ts';
 
 interface Options extends Call {
@@ -67,8 +67,11 @@ async function destinationOf(call: Options, name: string): Promise<Destination> 
   const stack = call.stage === undefined ? undefined : (await openStack(call)).stack;
   const secret = call.secret ?? (stack && `${stack.secretPrefix}clusters/${name}`);
   if (secret === undefined) {
-    const file = `${STATE_FOLDER}/clusters/${name}.kubeconfig`;
-    return { ...fileSlot(join(call.directory, file)), reference: { file }, description: `the file ${file}` };
+    const path = resolve(stateFolderOf(call), 'clusters', `${name}.kubeconfig`);
+    // A path that leads out of the workspace must stay right when the workspace moves.
+    const inside = relative(call.directory, path);
+    const file = inside.startsWith('..') ? path : inside.replaceAll('\\', '/');
+    return { ...fileSlot(path), reference: { file }, description: `the file ${file}` };
   }
   const refusal = stack && refusalOfSecret(secret, stack);
   if (refusal) throw new InputError(refusal);
@@ -80,9 +83,15 @@ function fileSlot(path: string): Slot {
   return {
     read: async () => (existsSync(path) ? readFile(path, 'utf8') : undefined),
     async write(text) {
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      await writeFile(join(dirname(path), '.gitignore'), '*\n');
-      await writeFile(path, text, { mode: 0o600 });
+      try {
+        await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+        await writeFile(join(dirname(path), '.gitignore'), '*\n', { mode: 0o600 });
+        // Aside first, so that a full disk does not cost the login that was there.
+        await writeFile(`${path}.new`, text, { mode: 0o600 });
+        await rename(`${path}.new`, path);
+      } catch (cause) {
+        throw explained(cause, dirname(dirname(path)));
+      }
     },
   };
 }

@@ -1,11 +1,11 @@
 import { clusterIn, Fleet } from '../../fleet/fleet.ts';
 import { embeddedServices, folderWorkspaces } from '../../fleet/local.ts';
-import type { Workspaces } from '../../fleet/services.ts';
+import type { Services, Workspaces } from '../../fleet/services.ts';
 import type { StackServices } from '../../stack/services.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { examine } from '../doctor/examine.ts';
 import { attempt, type Finding } from '../doctor/finding.ts';
-import { openStack } from '../open-fleet.ts';
+import { openStack, stateFolderOf } from '../open-fleet.ts';
 import { plural, print, printJson } from '../output/print.ts';
 
 type DoctorCall = Call & { cluster?: string };
@@ -21,7 +21,7 @@ export async function doctor(call: DoctorCall): Promise<ExitStatus> {
 
 /** Neither an invalid workspace nor a missing stack keeps the other from being checked. */
 async function findingsOf(call: DoctorCall): Promise<Finding[]> {
-  const opened: { workspaces?: Workspaces; stack?: StackServices } = {};
+  const opened: { workspaces?: Workspaces; stack?: StackServices; embedded?: Services } = {};
   const findings = [
     await attempt('workspace', 'mend what it names, and run this again', async () => {
       opened.workspaces = await folderWorkspaces(call.directory);
@@ -41,7 +41,16 @@ async function findingsOf(call: DoctorCall): Promise<Finding[]> {
   if (workspace && call.cluster !== undefined) clusterIn(workspace, call.cluster);
   if (stack) findings.push(...(await (await import('../doctor/stack.ts')).checkStack(stack, workspace)));
   if (!workspaces || !workspace) return findings;
-  await using fleet = new Fleet(stack ? { ...stack, workspaces } : embeddedServices(call.directory, workspaces, true));
+  if (!stack) {
+    const state = await attempt('state', 'do as it says, and run this again', () => {
+      opened.embedded = embeddedServices(call.directory, workspaces, true, stateFolderOf(call));
+      return `nothing is wrong with ${opened.embedded.table.name}`;
+    });
+    findings.push(state);
+  }
+  const services = stack ? { ...stack, workspaces } : opened.embedded;
+  if (!services) return findings;
+  await using fleet = new Fleet(services);
   const clusters = call.cluster === undefined ? Object.keys(workspace.config.clusters) : [call.cluster];
   return [...findings, ...(await examine(fleet, workspace, clusters))];
 }

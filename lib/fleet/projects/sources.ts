@@ -4,7 +4,7 @@ import { messageOf } from '../../base/errors.ts';
 import type { FlyteAdmin } from '../../flyte/client.ts';
 import type { FlyteConfig } from '../../flyte/login.ts';
 import { Redactor } from '../../kube/redactor.ts';
-import { type StoredProject, versionAfter } from '../../state/projects.ts';
+import { versionAfter } from '../../state/projects.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Project } from '../../workspace/project.ts';
 import { readReference } from '../../workspace/references.ts';
@@ -70,7 +70,7 @@ async function adminOf(fleet: Fleet, { directory }: Workspace, flyte: FlyteConfi
 }
 
 /** A project that Admin does not list is left alone: a page can skip one. */
-function changesTo(stored: Project[], listed: Project[]): StoredProject[] {
+function changesTo(stored: Project[], listed: Project[]): (Project & { version: number })[] {
   const byId = new Map(stored.map((project) => [project.id, project]));
   const contentOf = (project: Project): unknown => JSON.parse(JSON.stringify({ ...project, version: undefined }));
   return listed.flatMap((project) => {

@@ -1,0 +1,35 @@
+import { InputError, messageOf, NewerFormatError } from '../../base/errors.ts';
+
+/** Its message names the state and the way out. */
+export class StateError extends Error {
+  override name = 'StateError';
+}
+
+/** SQLite's primary result codes. */
+const CODES: Record<number, string> = {
+  3: 'EPERM',
+  5: 'EBUSY',
+  8: 'EROFS',
+  10: 'EIO',
+  13: 'ENOSPC',
+  14: 'EACCES',
+  15: 'EBUSY',
+};
+
+/** What the file system and the locks do not explain is damage. */
+export function explained(cause: unknown, folder: string): Error {
+  if (cause instanceof StateError) return cause;
+  const { code: errno = '', errcode = 0 } = cause as { code?: string; errcode?: number };
+  const code = CODES[errcode & 0xff] ?? errno;
+  const say = (what: string, advice: string, Kind = StateError): Error =>
+    new Kind(`the state in ${folder} ${what} (${messageOf(cause)}); ${advice}`, { cause });
+  if (cause instanceof NewerFormatError) return say('is from a later release', 'if there is none, restore a backup');
+  if (code === 'EBUSY') return say('stays locked', 'resume or end the other process that is using it');
+  if (/^E(NOSPC|DQUOT|FBIG|IO)$/.test(code)) {
+    return say('is on a disk that is full or failing', 'make room there, or move the folder and name it with --state');
+  }
+  if (/^E[A-Z]+$/.test(code)) {
+    return say('cannot be used', 'make it a folder that you can write to, or name another with --state', InputError);
+  }
+  return say('is damaged', 'restore state.db from a backup, or move it away and add its projects again');
+}

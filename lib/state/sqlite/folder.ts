@@ -1,0 +1,148 @@
+import { hash, randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { hasOldState, migrate, readOldState, settleOldState } from '../migration/migrate.ts';
+import type { Item } from '../table.ts';
+import { explained, StateError } from './errors.ts';
+import { StateFile, withLock } from './file.ts';
+
+const CHECK_AGAIN_MS = 5 * 60_000;
+const KEY_DIGEST = { pk: 'key', sk: 'digest' };
+const PRIVATE = { mode: 0o600, flush: true };
+
+/** Embedded state: `state.db` and `key`. A writer creates them at first use, and a reader finds them empty until then. */
+export class StateFolder implements Disposable {
+  readonly name: string;
+  readonly #folder: string;
+  readonly #path: string;
+  readonly #readOnly: boolean;
+  #open?: { file: StateFile; inode?: bigint; until: number };
+  #checkpoint?: Promise<void>;
+  #key?: string;
+
+  /** Throws if there is state that cannot be used. */
+  constructor(folder: string, readOnly = false) {
+    this.#folder = resolve(folder);
+    this.#path = join(this.#folder, 'state.db');
+    this.#readOnly = readOnly;
+    this.name = `the state in ${this.#folder}`;
+    if (fs.existsSync(this.#path) || hasOldState(this.#folder)) this.use(() => {});
+  }
+
+  use<T>(work: (file: StateFile) => T): T {
+    try {
+      return work(this.#file());
+    } catch (error) {
+      throw explained(error, this.#folder);
+    }
+  }
+
+  /** Writes that are made together share a checkpoint. */
+  async write<T>(change: (file: StateFile) => T): Promise<T> {
+    const result = this.use((file) => file.write(change));
+    this.#checkpoint ??= setImmediate().then(() => {
+      this.#checkpoint = undefined;
+      if (this.#open) this.use((file) => file.checkpoint());
+    });
+    await this.#checkpoint;
+    return result;
+  }
+
+  /** The key of digests and stored output. It is not in `state.db`, so that a copy of that file gives neither away. */
+  key(): string {
+    this.#key ??= this.use((file) => this.#keyOf(file));
+    return this.#key;
+  }
+
+  [Symbol.dispose](): void {
+    this.#open?.file[Symbol.dispose]();
+    this.#open = undefined;
+  }
+
+  #file(): StateFile {
+    const inodeNow = (): bigint | undefined => fs.statSync(this.#path, { bigint: true, throwIfNoEntry: false })?.ino;
+    const [open, inode] = [this.#open, inodeNow()];
+    if (open && open.inode === inode && open.until > Date.now()) return open.file;
+    // The folder may have gone with a workspace that was swapped. The file that we hold open is then the only copy.
+    if (open && !fs.existsSync(dirname(this.#folder))) return open.file;
+    const rescued = inode === undefined ? open?.file.all() : undefined;
+    if (inode === undefined && !this.#readOnly) this.#create(rescued);
+    this[Symbol.dispose]();
+    if (inode && open?.inode && inode !== open.inode) {
+      this.#key = undefined;
+      throw new StateError(
+        `${this.name} was replaced while in use; check its projects, and give it a lasting folder with --state`,
+      );
+    }
+    this.#open = { inode: inodeNow(), file: this.#connect(rescued), until: Date.now() + CHECK_AGAIN_MS };
+    if (rescued && this.#key) this.#keyOf(this.#open.file);
+    return this.#open.file;
+  }
+
+  #connect(rescued?: Item[]): StateFile {
+    if (!fs.existsSync(this.#path)) return new StateFile(':memory:', rescued ?? readOldState(this.#folder));
+    settleOldState(this.#folder, this.#readOnly);
+    try {
+      fs.accessSync(this.#path, fs.constants.W_OK);
+      return new StateFile(this.#path);
+    } catch (error) {
+      if (!this.#readOnly) throw error;
+      // SQLite makes files beside the one that it reads, unless it is told that there is no log to mind.
+      const hasLog = fs.statSync(`${this.#path}-wal`, { throwIfNoEntry: false })?.size;
+      return new StateFile(new URL(hasLog ? '?mode=ro' : '?immutable=1', pathToFileURL(this.#path)));
+    }
+  }
+
+  /** The file is made aside, so one that is empty or incomplete is always damaged. */
+  #create(rescued?: Item[]): void {
+    const create = (items: Item[]): void => {
+      for (const suffix of ['.new', '.new-journal', '-wal', '-shm']) fs.rmSync(this.#path + suffix, { force: true });
+      fs.writeFileSync(`${this.#path}.new`, '', PRIVATE);
+      new StateFile(`${this.#path}.new`, items)[Symbol.dispose]();
+    };
+    this.#alone(() => {
+      if (fs.existsSync(this.#path)) return;
+      if (rescued || !migrate(this.#folder, create)) create(rescued ?? []);
+      fs.renameSync(`${this.#path}.new`, this.#path);
+    });
+  }
+
+  #keyOf(file: StateFile): string {
+    const path = join(this.#folder, 'key');
+    if (!fs.existsSync(path)) {
+      const key = this.#key ?? randomUUID() + randomUUID();
+      if (this.#readOnly) return key;
+      this.#alone(() => {
+        if (fs.existsSync(path)) return;
+        fs.writeFileSync(`${path}.new`, key, PRIVATE);
+        file.write(() => file.put(digestOfKey(key)));
+        file.checkpoint();
+        fs.renameSync(`${path}.new`, path);
+      });
+    }
+    const key = fs.readFileSync(path, 'utf8');
+    const stored = file.get(KEY_DIGEST)?.digest;
+    if (stored ? stored !== digestOfKey(key).digest : !/^[\da-f-]{72}$/.test(key)) {
+      throw new StateError(
+        `${this.name} has a damaged key; restore ${path} from a backup, or move it away to get a new one`,
+      );
+    }
+    if (!stored && !this.#readOnly) file.write(() => file.put(digestOfKey(key)));
+    return key;
+  }
+
+  #alone(work: () => void): void {
+    const [lock, ignore] = [join(this.#folder, 'state.lock'), join(this.#folder, '.gitignore')];
+    fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    // By name, because the folder may be one that the user keeps other things in.
+    if (!fs.existsSync(ignore)) fs.writeFileSync(ignore, '/.gitignore\n/key\n/key.new\n/state.*\n', PRIVATE);
+    if (!fs.existsSync(lock)) fs.writeFileSync(lock, '', PRIVATE);
+    withLock(lock, {}, work);
+  }
+}
+
+function digestOfKey(key: string): Item {
+  return { ...KEY_DIGEST, digest: hash('sha256', `key ${key}`) };
+}
