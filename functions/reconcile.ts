@@ -3,7 +3,7 @@ import { decodeRequest } from '../lib/fleet/requests.ts';
 import { eachMessage } from '../lib/lambda/batch.ts';
 import { lambdaHandler } from '../lib/lambda/invocation.ts';
 import { servePass } from '../lib/lambda/pass.ts';
-import { serveProvision } from '../lib/lambda/provision.ts';
+import { serveProvision } from '../lib/lambda/projects.ts';
 
 /** Serves the pass queue and the provision queue. */
 export const handler = lambdaHandler((event: SQSEvent, invocation) =>

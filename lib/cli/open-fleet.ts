@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { clusterIn, Fleet } from '../fleet/fleet.ts';
-import { embeddedServices, folderWorkspaces, STATE_FOLDER } from '../fleet/local.ts';
+import { embeddedServices, STATE_FOLDER } from '../fleet/local.ts';
 import { mergeProjects, storedProjects } from '../fleet/projects/projects.ts';
+import { folderWorkspaces } from '../fleet/rollout/workspaces.ts';
 import type { Scope } from '../fleet/scope.ts';
 import type { StackServices } from '../stack/services.ts';
 import { suggestion } from '../workspace/issues.ts';
@@ -14,19 +15,18 @@ import { warn } from './output/print.ts';
 export interface Opening {
   /** Leaves no state folder behind if there was none. */
   readOnly?: boolean;
-  /** With `--stage`, work from the folder's workspace and not the published one. */
+  /** Give every cluster the folder's workspace, and not the revision that the rollout has for it. */
   draft?: boolean;
   warmClusters?: number;
 }
 
 export async function openFleet(call: Call, { readOnly = false, draft, warmClusters }: Opening = {}): Promise<Fleet> {
-  if (call.stage === undefined) {
-    const workspaces = await folderWorkspaces(call.directory);
-    return new Fleet(embeddedServices(call.directory, workspaces, readOnly, stateFolderOf(call)), warmClusters);
-  }
-  const workspaces = draft ? await folderWorkspaces(call.directory) : undefined;
-  const services = await openStack(call);
-  return new Fleet({ ...services, workspaces: workspaces ?? services.workspaces }, warmClusters);
+  const folder = draft || call.stage === undefined ? await folderWorkspaces(call.directory) : undefined;
+  const services =
+    folder && call.stage === undefined
+      ? embeddedServices(call.directory, folder, readOnly, stateFolderOf(call))
+      : await openStack(call);
+  return new Fleet(folder && draft ? { ...services, workspaces: folder } : services, warmClusters);
 }
 
 export function stateFolderOf({ state, directory }: Call): string {

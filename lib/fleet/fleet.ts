@@ -9,7 +9,7 @@ import { ConfirmationStore } from '../state/confirmations.ts';
 import { IdentityStore } from '../state/identities.ts';
 import { Ledger } from '../state/ledger.ts';
 import { ProjectStore } from '../state/projects.ts';
-import { ReleaseStore } from '../state/release.ts';
+import { RolloutStore } from '../state/rollout.ts';
 import { suggestion } from '../workspace/issues.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { ClusterConfig } from '../workspace/schema.ts';
@@ -24,7 +24,7 @@ export class Fleet<Kind extends Services = Services> implements AsyncDisposable 
   readonly services: Kind;
   readonly projects: ProjectStore;
   readonly statuses: ClusterStatusStore;
-  readonly releases: ReleaseStore;
+  readonly rollout: RolloutStore;
   readonly confirmations: ConfirmationStore;
   readonly identities: IdentityStore;
   readonly #ledgers: LRUCache<string, Ledger>;
@@ -36,7 +36,7 @@ export class Fleet<Kind extends Services = Services> implements AsyncDisposable 
     this.services = services;
     this.projects = new ProjectStore(services.table);
     this.statuses = new ClusterStatusStore(services.table);
-    this.releases = new ReleaseStore(services.table);
+    this.rollout = new RolloutStore(services.table);
     this.confirmations = new ConfirmationStore(services.table);
     this.identities = new IdentityStore(services.table);
     this.#ledgers = new LRUCache({ max: warmClusters });

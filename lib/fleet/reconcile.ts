@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors.ts';
 import { countsOf, type PassResult } from '../engine/result.ts';
-import type { ClusterStatus } from '../state/cluster-status.ts';
 import { Lease } from '../state/lease.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
 import { fenceOf } from './fence.ts';
 import type { Fleet } from './fleet.ts';
 import { type PassOptions, passOver } from './pass.ts';
-import { retireShadowed, storedProjects } from './projects/projects.ts';
-import { obstacleIn, statusAfter } from './rollout/health.ts';
+import { storedProjects } from './projects/projects.ts';
+import { alignShadowed } from './projects/shadowed.ts';
+import { statusAfter } from './rollout/health.ts';
+import { whyHeld } from './rollout/stop.ts';
 import { ownerFilterOf, type Scope } from './scope.ts';
 import { outcomeEventsOf } from './telemetry/outcome-events.ts';
 
@@ -25,8 +26,8 @@ export interface ClusterReport extends PassResult {
   skipped?: 'paused' | 'busy' | 'not reached';
   revision?: string;
   durationMs: number;
-  /** Why a rollout may not go on from here. */
-  obstacle?: ClusterStatus['obstacle'];
+  /** Why the cluster does not get the revision that the user gave last. */
+  held?: string;
 }
 
 const LEASE_POLL_MS = 200;
@@ -41,12 +42,8 @@ export function reconcileCluster(
     const { lease, waited } = await leaseOf(fleet, cluster, options);
     if (!lease) return { skipped: 'busy' };
     try {
-      const workspace = waited ? await fleet.services.workspaces.on(cluster, true) : first;
-      if (!workspace?.config.clusters[cluster]) return { skipped: 'not reached' };
-      // Only a stack knows whose turn a newer revision is.
-      const isOutOfTurn =
-        workspace.digest !== first.digest && workspace.config.rollout.length > 0 && !fleet.services.revisions;
-      if (isOutOfTurn) return { skipped: 'busy' };
+      const workspace = waited ? await workspaceFor(fleet, cluster, true) : first;
+      if (typeof workspace === 'string') return { skipped: workspace };
       return await reconcileLeased(fleet, cluster, workspace, lease, options, startedAt);
     } finally {
       await lease.release();
@@ -69,7 +66,9 @@ export function planCluster(
       stored: stored ?? (await storedProjects(fleet)),
       inScope: ownerFilterOf(scope),
     };
-    return passOver(fleet, cluster, { ...setting, dryRun: true });
+    const rollout = await fleet.rollout.get();
+    const held = rollout?.setAside === workspace.digest ? whyHeld(rollout, cluster) : undefined;
+    return { ...(await passOver(fleet, cluster, { ...setting, dryRun: true })), held };
   });
 }
 
@@ -101,8 +100,8 @@ async function reconcileLeased(
   { scope, ...options }: ReconcileOptions,
   startedAt: number,
 ): Promise<Partial<ClusterReport>> {
-  const [stored, before] = await Promise.all([storedProjects(fleet), fleet.statuses.get(cluster)]);
-  await retireShadowed(fleet, workspace, stored);
+  const [listed, before] = await Promise.all([storedProjects(fleet), fleet.statuses.get(cluster)]);
+  const stored = (await alignShadowed(fleet, workspace, listed)) ? await storedProjects(fleet) : listed;
   const inScope = ownerFilterOf(scope);
   const revision = workspace.digest;
   const result = await passOver(fleet, cluster, {
@@ -117,11 +116,23 @@ async function reconcileLeased(
   });
   if (lease.signal.aborted) return { ...result, ending: 'failed', problems: [messageOf(lease.signal.reason)] };
   const told = await announced(fleet, cluster, result, Boolean(before?.problems.length));
-  if (inScope) return { ...told, revision, obstacle: obstacleIn(result, before?.excused) };
+  if (inScope) return { ...told, revision };
   const ended = { cluster, epoch: lease.epoch, revision, at: Date.now(), durationMs: Date.now() - startedAt };
   const status = statusAfter(before, ended, result);
   await fleet.statuses.put(status).catch((error) => told.problems.push(`cannot save the status: ${messageOf(error)}`));
-  return { ...told, revision, obstacle: status.obstacle };
+  return { ...told, revision };
+}
+
+/** The revision that a cluster is on, or why it gets no pass. A pause cannot wait for its turn in a rollout. */
+async function workspaceFor(
+  fleet: Fleet,
+  cluster: string,
+  fresh = false,
+): Promise<Workspace | 'paused' | 'not reached'> {
+  const { workspaces } = fleet.services;
+  if ((await workspaces.newest(fresh)).config.clusters[cluster]?.paused) return 'paused';
+  const workspace = await workspaces.on(cluster);
+  return workspace?.config.clusters[cluster] ? workspace : 'not reached';
 }
 
 async function leaseOf(
@@ -153,16 +164,10 @@ async function reporting(
 ): Promise<ClusterReport> {
   const startedAt = Date.now();
   const attempt = async (): Promise<Partial<ClusterReport>> => {
-    const workspace = await fleet.services.workspaces.on(cluster);
-    const config = workspace?.config.clusters[cluster];
-    if (!config) return { skipped: 'not reached' };
-    return config.paused
-      ? { skipped: 'paused' }
-      : { revision: workspace.digest, ...(await work(workspace, startedAt)) };
+    const workspace = await workspaceFor(fleet, cluster);
+    if (typeof workspace === 'string') return { skipped: workspace };
+    return { revision: workspace.digest, ...(await work(workspace, startedAt)) };
   };
-  const fields = await attempt().catch((error): Partial<ClusterReport> => {
-    const message = messageOf(error);
-    return { ending: 'failed', problems: [message], obstacle: { state: 'failed', message } };
-  });
+  const fields = await attempt().catch((error) => ({ ending: 'failed' as const, problems: [messageOf(error)] }));
   return emptyReport(cluster, { ...fields, durationMs: Date.now() - startedAt });
 }

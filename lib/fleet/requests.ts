@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { NewerFormatError } from '../base/errors.ts';
-import { type Release, revisionOn } from '../state/release.ts';
+import { type Rollout, revisionOn } from '../state/rollout.ts';
 import type { Config } from '../workspace/schema.ts';
 
 /** For more changed projects than this, as when Flyte is first read, whole passes are quicker and far cheaper. */
@@ -36,12 +36,12 @@ export type ProvisionRequest = z.infer<typeof provisionSchema>;
 export type WorkRequest = PassRequest | ProvisionRequest;
 
 /** The clusters that are not paused, and that some revision has reached. */
-export function activeClusters(release: Release, { clusters }: Config): string[] {
-  return Object.keys(clusters).filter((name) => !clusters[name]?.paused && revisionOn(release, name) !== '');
+export function activeClusters(rollout: Rollout, { clusters }: Config): string[] {
+  return Object.keys(clusters).filter((name) => !clusters[name]?.paused && revisionOn(rollout, name) !== '');
 }
 
-export function passRequests(release: Release, clusters: string[]): PassRequest[] {
-  return clusters.map((cluster) => ({ kind: 'pass', cluster, revision: revisionOn(release, cluster), hop: 0 }));
+export function passRequests(rollout: Rollout, clusters: string[]): PassRequest[] {
+  return clusters.map((cluster) => ({ kind: 'pass', cluster, revision: revisionOn(rollout, cluster), hop: 0 }));
 }
 
 export function provisionRequests(project: string, clusters: string[], since: number): ProvisionRequest[] {

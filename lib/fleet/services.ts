@@ -11,7 +11,9 @@ export interface Services {
   table: Table;
   secrets: Secrets;
   workspaces: Workspaces;
-  revisions?: Revisions;
+  revisions: Revisions;
+  /** On embedded state, the workspace's folder. `sync` and `run` publish what it holds. */
+  folder?: Workspaces;
   /** How often the deployed stack's schedule fires. */
   tickMs?: number;
   chaos: Chaos;
@@ -22,7 +24,7 @@ export interface Services {
 }
 
 export interface Workspaces {
-  /** The newest one. With `fresh`, no cache may answer. */
+  /** The newest one or, after a rollback, the one that it went back to. With `fresh`, no cache may answer. */
   newest(fresh?: boolean): Promise<Workspace>;
   /** The one that a cluster is on, which during a rollout may be older, or none. */
   on(cluster: string, fresh?: boolean): Promise<Workspace | undefined>;
@@ -31,4 +33,5 @@ export interface Workspaces {
 export interface Revisions {
   get(revision: string): Promise<Workspace>;
   put(workspace: Workspace): Promise<void>;
+  drop?(revision: string): Promise<void>;
 }

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import type { Change } from '../engine/result.ts';
-import { countsOf } from '../engine/result.ts';
+import { type Change, countsOf } from '../engine/result.ts';
 import type { Fleet } from './fleet.ts';
-import { type ClusterReport, emptyReport, type ReconcileOptions, reconcileCluster } from './reconcile.ts';
-import { advanceRollout } from './rollout/rollout.ts';
+import { projectsOf } from './projects/projects.ts';
+import { type ClusterReport, type ReconcileOptions, reconcileCluster } from './reconcile.ts';
+import { advanceRollout, publishFolder } from './rollout/rollout.ts';
+import { whyHeld } from './rollout/stop.ts';
 import { wavesOf } from './rollout/waves.ts';
 
 export interface SyncOptions extends Omit<ReconcileOptions, 'onProgress' | 'onBusy'> {
@@ -16,56 +17,37 @@ export interface SyncOptions extends Omit<ReconcileOptions, 'onProgress' | 'onBu
 
 export const CLUSTERS_AT_ONCE = 12;
 const WAIT_POLL_MS = 1000;
-const STOPS = { failed: 'is failed', waiting: 'is waiting; sync again, or give it time with --wait SECONDS' };
 
-/** One pass over each cluster, side by side, in the order of the rollout. */
+/** One pass over each cluster, side by side, in the order of the rollout. Each gets the revision that it is on by then. */
 export async function syncFleet(fleet: Fleet, options: SyncOptions = {}): Promise<ClusterReport[]> {
-  const { workspaces, revisions } = fleet.services;
-  const { config, digest } = await workspaces.newest();
+  const { workspaces, folder } = fleet.services;
+  const { scope = {}, waitMs } = options;
+  if (folder) await publishFolder(fleet, await folder.newest(), scope.cluster);
   const reports: ClusterReport[] = [];
-  let stop: string | undefined;
-  for (const wave of wavesOf(config)) {
-    const clusters = wave.clusters.filter((name) => name === (options.scope?.cluster ?? name));
+  for (const wave of wavesOf((await workspaces.newest()).config)) {
+    const clusters = wave.clusters.filter((name) => name === (scope.cluster ?? name));
     const passes = pLimit(Math.min(wave.atOnce, CLUSTERS_AT_ONCE)).map(clusters, async (cluster) => {
-      // A pass may read the folder anew, and a revision that the first waves have not had must go no further.
-      if (config.rollout.length > 0 && !revisions && (await workspaces.newest()).digest !== digest) {
-        stop ??= 'the workspace changed during this sync; sync again';
-      }
-      const report = await syncInTurn(fleet, cluster, stop, { ...options, waitMs: options.waitMs ?? wave.timeoutMs });
-      if (report.obstacle && config.rollout.length > 0) stop ??= `${cluster} ${STOPS[report.obstacle.state]}`;
-      return report;
+      const held = await heldFromSync(fleet, cluster, scope.project);
+      const patienceMs = waitMs ?? (held ? 0 : wave.timeoutMs);
+      const report = await syncUntilReady(fleet, cluster, { ...options, waitMs: patienceMs });
+      return report.skipped === 'paused' ? report : { ...report, held };
     });
     reports.push(...(await passes));
   }
+  // If this fails, whoever comes next records how the last wave went.
+  await advanceRollout(fleet).catch(() => {});
   return reports;
 }
 
-/**
- * A cluster's pass, unless the rollout has stopped short of it. A stack keeps such a cluster on its own revision.
- * Embedded state keeps no revisions, so there it is left alone.
- */
-export async function syncInTurn(
-  fleet: Fleet,
-  cluster: string,
-  stop: string | undefined,
-  options: SyncOptions,
-): Promise<ClusterReport> {
-  if (fleet.services.revisions) {
-    // If this fails, the cluster stays on the revision that it has.
-    await advanceRollout(fleet).catch(() => {});
-  } else if (stop) {
-    const [{ digest, config }, status] = await Promise.all([
-      fleet.services.workspaces.newest(),
-      fleet.statuses.get(cluster),
-    ]);
-    if (status?.revision !== digest && !config.clusters[cluster]?.paused) {
-      return emptyReport(cluster, {
-        skipped: 'not reached',
-        problems: [`the rollout stopped before this cluster: ${stop}`],
-      });
-    }
-  }
-  return syncUntilReady(fleet, cluster, options);
+/** Lets the cluster in if it is its turn. If that fails, it stays on the revision that it has. */
+async function heldFromSync(fleet: Fleet, cluster: string, project?: string): Promise<string | undefined> {
+  const seen = await fleet.rollout.get();
+  const rollout = seen && Object.hasOwn(seen.behind, cluster) ? await advanceRollout(fleet).catch(() => seen) : seen;
+  const held = rollout && whyHeld(rollout, cluster);
+  if (!held || project === undefined) return held;
+  // Deleting a project needs no new revision, unless the cluster's own still has it.
+  const own = await fleet.services.workspaces.on(cluster).catch(() => undefined);
+  return own && (await projectsOf(fleet, own, project))[0]?.deleted ? undefined : held;
 }
 
 async function syncUntilReady(

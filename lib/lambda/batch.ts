@@ -1,5 +1,6 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { type Invocation, reportFailure } from './invocation.ts';
+import { observeError } from '../fleet/telemetry/observer.ts';
+import type { Invocation } from './invocation.ts';
 
 /** Handles a batch in order, and names the messages that SQS should deliver again. */
 export async function eachMessage(
@@ -18,7 +19,7 @@ export async function eachMessage(
     try {
       await handle(record);
     } catch (error) {
-      reportFailure(invocation.about({ messageId: record.messageId }), error);
+      observeError(invocation.about({ messageId: record.messageId }), error);
       failed.push(record);
     }
   }

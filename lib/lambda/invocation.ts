@@ -1,10 +1,8 @@
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { InputError, messageOf } from '../base/errors.ts';
 import { Fleet } from '../fleet/fleet.ts';
-import { emfLine } from '../fleet/telemetry/emf.ts';
-import { jsonLog, type Log } from '../fleet/telemetry/log.ts';
-import type { Measurements } from '../fleet/telemetry/metrics.ts';
+import { METRICS, type Measurements } from '../fleet/telemetry/metrics.ts';
+import { type Fields, type Observer, observeError, observerOf } from '../fleet/telemetry/observer.ts';
 import { type StackServices, stackServices } from '../stack/services.ts';
 import { WorkQueues } from '../stack/work-queues.ts';
 import { type Settings, settingsFrom } from './settings.ts';
@@ -13,13 +11,6 @@ import { type Settings, settingsFrom } from './settings.ts';
 interface Wiring extends Settings {
   fleet: Fleet<StackServices>;
   queues: WorkQueues;
-}
-
-export interface Observer {
-  log: Log;
-  measure(measurements: Measurements): void;
-  /** The same, with more fields in each line. */
-  about(fields: object): Observer;
 }
 
 export interface Invocation extends Wiring, Observer {
@@ -48,34 +39,31 @@ export function lambdaHandler<Event, Result>(
       throw new Error('the function ran out of time');
     },
   })
-    .onError(({ error, context }) => reportFailure(observerOf({ runId: context.awsRequestId }), error))
+    .onError(({ error, context }) => observeError(observerIn(context), error))
     .handler((event, context) => {
       wiring ??= wire(settingsFrom(process.env));
       const timeLeft = Math.max(0, context.getRemainingTimeInMillis() - TIMEOUT_EARLY_MS);
       const signal = AbortSignal.timeout(Math.floor(timeLeft * WORKING_SHARE));
-      return work(event, { ...wiring, ...observerOf({ runId: context.awsRequestId }), signal });
+      return work(event, { ...wiring, ...observerIn(context), signal });
     });
-}
-
-/** Refusing bad input is no crash. */
-export function reportFailure({ log, measure }: Observer, error: unknown): void {
-  const isCrash = !(error instanceof InputError);
-  log('ERROR', messageOf(error), isCrash && error instanceof Error ? { stack: error.stack } : {});
-  if (isCrash) measure({ Crashes: 1 });
 }
 
 function wire(settings: Settings): Wiring {
   return { ...settings, fleet: new Fleet(stackServices(settings.stack)), queues: new WorkQueues(settings.stack) };
 }
 
-function observerOf(common: object): Observer {
+function observerIn({ awsRequestId }: Context): Observer {
   // Lambda puts a prefix before what goes through `console`, and the line would no longer be JSON.
   const write = (line: string): void => void process.stdout.write(line);
-  return {
-    log: jsonLog(write, common),
-    measure(measurements) {
-      if (Object.keys(measurements).length > 0) write(emfLine(process.env.KUBESTAMP_STAGE ?? '', measurements, common));
-    },
-    about: (fields) => observerOf({ ...common, ...fields }),
-  };
+  return observerOf(write, (measurements, fields) => write(emfLine(measurements, fields)), { runId: awsRequestId });
+}
+
+/** CloudWatch's embedded metric format. Each value of a dimension is billed as a metric, so the stage is the only one. */
+function emfLine(measurements: Measurements, fields: Fields): string {
+  const Metrics = Object.entries(METRICS)
+    .filter(([name]) => name in measurements)
+    .map(([Name, { unit }]) => ({ Name, Unit: unit }));
+  const CloudWatchMetrics = [{ Namespace: 'kubestamp', Dimensions: [['Stage']], Metrics }];
+  const _aws = { Timestamp: Date.now(), CloudWatchMetrics };
+  return `${JSON.stringify({ _aws, Stage: process.env.KUBESTAMP_STAGE ?? '', ...fields, ...measurements })}\n`;
 }

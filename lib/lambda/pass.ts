@@ -2,10 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClusterReport, reconcileCluster } from '../fleet/reconcile.ts';
 import { type PassRequest, passRequests } from '../fleet/requests.ts';
 import { advanceRollout } from '../fleet/rollout/rollout.ts';
-import { logReport } from '../fleet/telemetry/log.ts';
-import { measurementsOf } from '../fleet/telemetry/metrics.ts';
+import { observePass } from '../fleet/telemetry/observer.ts';
 import { watchCluster } from '../fleet/watch/watch.ts';
-import { revisionOn } from '../state/release.ts';
+import { revisionOn } from '../state/rollout.ts';
 import type { Invocation } from './invocation.ts';
 
 export interface Delivery {
@@ -18,7 +17,7 @@ export interface Delivery {
 export const MOST_HOPS = 50;
 
 /** Lets a burst of changes end, and keeps a fight with another controller from running passes back to back. */
-const SETTLE_MS = 500;
+const DEBOUNCE_MS = 500;
 const REVISION_POLL_MS = 5000;
 
 /**
@@ -35,7 +34,7 @@ export async function servePass(outer: Invocation, request: PassRequest, deliver
 
   let report = await passOnce(invocation, request.cluster);
   while (await noticesChange(invocation, report, watchUntil)) {
-    await sleep(SETTLE_MS);
+    await sleep(DEBOUNCE_MS);
     report = await passOnce(invocation, request.cluster);
   }
 
@@ -53,22 +52,21 @@ async function isAnswered({ fleet }: Invocation, request: PassRequest, { sentAt 
 }
 
 async function passOnce(invocation: Invocation, cluster: string): Promise<ClusterReport> {
-  const { fleet, signal, log, measure } = invocation;
+  const { fleet, signal, log } = invocation;
   const onBusy = (): void => log('INFO', 'waiting for another pass to end');
   const report = await reconcileCluster(fleet, cluster, { signal, onBusy });
-  logReport(log, report);
-  measure(measurementsOf(report));
+  observePass(invocation, report);
   if (!report.skipped) await continueRollout(invocation, cluster);
   return report;
 }
 
 /** Advancing reads every cluster's status, so only a cluster that others are waiting for does it. */
 async function continueRollout({ fleet, queues }: Invocation, cluster: string): Promise<void> {
-  const before = await fleet.releases.get();
+  const before = await fleet.rollout.get();
   if (!before || !Object.hasOwn(before.changing, cluster) || Object.keys(before.behind).length === 0) return;
-  const reached = await advanceRollout(fleet);
-  const release = reached.length > 0 && (await fleet.releases.get());
-  if (release) await queues.requestPasses(passRequests(release, reached), `rollout ${release.current.at}`);
+  const after = (await advanceRollout(fleet)) ?? before;
+  const reached = Object.keys(before.behind).filter((each) => !Object.hasOwn(after.behind, each));
+  await queues.requestPasses(passRequests(after, reached), `rollout ${after.current.at}`);
 }
 
 /** Watches until another pass is worth running (true), or until it is time to give way to the next message. */
@@ -79,8 +77,8 @@ async function noticesChange(invocation: Invocation, report: ClusterReport, unti
   const nextTick = setTimeout(() => giveWay.abort(), until - Date.now());
   // The pass that `publish` asks for is queued behind this invocation.
   const poll = setInterval(async () => {
-    const release = await fleet.releases.get().catch(() => undefined);
-    if (release && revisionOn(release, report.cluster) !== report.revision) giveWay.abort();
+    const rollout = await fleet.rollout.get().catch(() => undefined);
+    if (rollout && revisionOn(rollout, report.cluster) !== report.revision) giveWay.abort();
   }, REVISION_POLL_MS);
   try {
     return await watchCluster(fleet, report, AbortSignal.any([signal, giveWay.signal]));

@@ -2,11 +2,11 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CLIENT_OPTIONS } from '../aws/client-options.ts';
 import { CACHE_LIFE_MS, Secrets } from '../aws/secrets.ts';
 import { chaosFrom } from '../base/chaos.ts';
-import { publishedWorkspaces } from '../fleet/rollout/published.ts';
+import { rolloutServices } from '../fleet/rollout/workspaces.ts';
 import type { Services } from '../fleet/services.ts';
 import { dynamoTable } from '../state/dynamodb.ts';
 import { announcerOn } from './outcome-bus.ts';
-import { revisionsIn } from './revisions.ts';
+import { revisionsInBucket } from './revisions.ts';
 
 /** The resources of a deployed stack. Functions find them in their environment, and the command line in its outputs. */
 export interface Stack {
@@ -23,13 +23,12 @@ export interface Stack {
 }
 
 export type StackServices = Services &
-  Required<Pick<Services, 'stage' | 'revisions' | 'announce'>> & { stack: Stack; tickMs: number };
+  Required<Pick<Services, 'stage' | 'announce'>> & { stack: Stack; tickMs: number };
 
 export function stackServices(stack: Stack): StackServices {
   const secrets = new Secrets(Math.min(stack.tickMs, CACHE_LIFE_MS));
   const chaos = chaosFrom(process.env.CHAOS_RATIO);
   const table = dynamoTable(new DynamoDBClient(CLIENT_OPTIONS), stack.table, chaos);
-  const revisions = revisionsIn(stack.bucket);
   return {
     stack,
     stage: stack.stage,
@@ -37,8 +36,7 @@ export function stackServices(stack: Stack): StackServices {
     table,
     chaos,
     secrets,
-    revisions,
-    workspaces: publishedWorkspaces(table, revisions),
+    ...rolloutServices(table, revisionsInBucket(stack.bucket)),
     digestKey: () => secrets.read(stack.keySecret),
     announce: announcerOn(stack.bus),
   };

@@ -1,70 +1,62 @@
+import * as z from 'zod';
 import { Documents } from './documents.ts';
 import type { Table } from './table.ts';
 
-export interface Counts {
-  created: number;
-  updated: number;
-  repaired: number;
-  deleted: number;
-  unchanged: number;
-  /** Differ, and are left so: in report mode, or contested. */
-  drifted: number;
-}
+export type Counts = ClusterStatus['counts'];
 
 /** An object that nobody wants, and that is kept all the same. */
-export interface Orphan {
-  object: string;
-  owner: string;
-  reason: string;
-}
+export type Orphan = ClusterStatus['orphans'][number];
 
 /** How a cluster's last whole pass went. */
-export interface ClusterStatus {
-  cluster: string;
+export type ClusterStatus = z.output<typeof schema>;
+
+const schema = z.object({
+  cluster: z.string(),
   /** The lease's, so that a stalled pass does not overwrite its successor's status. */
-  epoch: number;
-  revision: string;
+  epoch: z.number(),
+  revision: z.string(),
   /** When the pass ended. Times are epoch milliseconds. */
-  at: number;
-  durationMs: number;
+  at: z.number(),
+  durationMs: z.number(),
   /** When a pass last got to its end. */
-  completedAt?: number;
-  counts: Counts;
+  completedAt: z.number().optional(),
+  /** `drifted` objects differ, and are left so: in report mode, or contested. */
+  counts: z.record(z.enum(['created', 'updated', 'repaired', 'deleted', 'unchanged', 'drifted']), z.number()),
   /** What is wrong with the cluster as a whole, and since when. */
-  problems: string[];
-  problemsSince?: number;
+  problems: z.array(z.string()),
+  problemsSince: z.number().optional(),
   /** The first few, and how many there are. */
-  orphans: Orphan[];
-  orphanCount: number;
+  orphans: z.array(z.object({ object: z.string(), owner: z.string(), reason: z.string() })),
+  orphanCount: z.number(),
   /** The last revision that was seen to be healthy here. */
-  proven?: string;
+  proven: z.string().optional(),
   /** Digests of the troubles that owners had under that revision, which are therefore not the next one's fault. */
-  excused: string[];
+  excused: z.array(z.string()),
   /** The same where no revision has ever been proven, if they are a minority's. They excuse only a later revision. */
-  background?: string[];
+  background: z.array(z.string()).optional(),
   /** Why the revision is not proven yet. */
-  obstacle?: { state: 'failed' | 'waiting'; message: string };
-}
+  obstacle: z.object({ state: z.enum(['failed', 'waiting']), message: z.string() }).optional(),
+});
 
 const PARTITION = 'clusters';
 
 export class ClusterStatusStore {
-  readonly #documents: Documents;
+  readonly #documents: Documents<ClusterStatus>;
 
   constructor(table: Table) {
-    this.#documents = new Documents(table);
+    this.#documents = new Documents(table, { format: 1, schema });
   }
 
   async get(cluster: string): Promise<ClusterStatus | undefined> {
-    return (await this.#documents.get<ClusterStatus>({ pk: PARTITION, sk: cluster }))?.value;
+    return (await this.#documents.get({ pk: PARTITION, sk: cluster }))?.value;
   }
 
   async list(): Promise<ClusterStatus[]> {
-    return (await this.#documents.list<ClusterStatus>(PARTITION)).map(({ value }) => value);
+    return (await this.#documents.list(PARTITION)).map(({ value }) => value);
   }
 
   async put(status: ClusterStatus): Promise<void> {
-    await this.#documents.change<ClusterStatus>({ pk: PARTITION, sk: status.cluster }, (stored) =>
+    await this.#documents.change({ pk: PARTITION, sk: status.cluster }, (stored) =>
       stored && stored.epoch > status.epoch ? undefined : status,
     );
   }

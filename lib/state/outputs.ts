@@ -1,8 +1,8 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import * as z from 'zod';
 import { parseExactJson } from '../base/json.ts';
 import { once } from '../base/memo.ts';
+import { type Cipher, cipherFor } from './cipher.ts';
 import { type Document, Documents } from './documents.ts';
 import { familyOf } from './summary.ts';
 import type { Key, Table } from './table.ts';
@@ -13,7 +13,6 @@ export interface Slot {
   profile: string;
 }
 
-/** `box` is in base64: the nonce, the tag and the ciphertext. */
 const sealed = z.object({ owner: z.string(), profile: z.string(), at: z.number(), box: z.string() });
 
 type Sealed = z.output<typeof sealed>;
@@ -28,21 +27,17 @@ export interface OutputOptions {
   narrow: boolean;
 }
 
-const CIPHER = 'aes-256-gcm';
-const NONCE_BYTES = 12;
-const HEAD_BYTES = NONCE_BYTES + 16;
-
 /** What programs have rendered for one cluster, encrypted. It serves one pass. */
 export class OutputStore<Output> {
   readonly #documents: Documents<Sealed>;
-  readonly #key: Uint8Array;
+  readonly #cipher: Cipher;
   readonly #pk: string;
   readonly #narrow: boolean;
   readonly #lists = new Map<string, Promise<Map<string, StoredOutput>>>();
 
   constructor({ table, key, cluster, narrow }: OutputOptions) {
     this.#documents = new Documents(table, { format: 1, schema: sealed });
-    this.#key = new Uint8Array(hkdfSync('sha256', key, '', 'kubestamp stored output', 32));
+    this.#cipher = cipherFor('output', key);
     this.#pk = `outputs/${cluster}`;
     this.#narrow = narrow;
   }
@@ -62,24 +57,14 @@ export class OutputStore<Output> {
 
   /** Nothing if it was sealed with another key or for another slot, or has been changed since. */
   open({ key, value }: StoredOutput): Output | undefined {
-    const box = Buffer.from(value.box, 'base64');
-    try {
-      const decipher = createDecipheriv(CIPHER, this.#key, box.subarray(0, NONCE_BYTES), { authTagLength: 16 });
-      decipher.setAAD(bindingOf(key)).setAuthTag(box.subarray(NONCE_BYTES, HEAD_BYTES));
-      const packed = Buffer.concat([decipher.update(box.subarray(HEAD_BYTES)), decipher.final()]);
-      return parseExactJson(inflateSync(packed).toString()) as Output;
-    } catch {
-      return undefined;
-    }
+    const packed = this.#cipher.decrypt(key, value.box);
+    return packed && (parseExactJson(inflateSync(packed).toString()) as Output);
   }
 
   /** False if someone else has written since `previous` was read. */
   async replace(slot: Slot, previous: StoredOutput | undefined, output: Output): Promise<boolean> {
     const key = this.#keyOf(slot);
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(bindingOf(key));
-    const ciphertext = Buffer.concat([cipher.update(deflateSync(JSON.stringify(output))), cipher.final()]);
-    const box = Buffer.concat([nonce, cipher.getAuthTag(), ciphertext]).toString('base64');
+    const box = this.#cipher.encrypt(key, deflateSync(JSON.stringify(output)));
     return (await this.#documents.replace(key, previous, { ...slot, at: Date.now(), box })) !== undefined;
   }
 
@@ -97,8 +82,4 @@ export class OutputStore<Output> {
   #keyOf({ owner, profile }: Slot): Key {
     return { pk: this.#pk, sk: `${owner}/${profile}` };
   }
-}
-
-function bindingOf({ pk, sk }: Key): Buffer {
-  return Buffer.from(`${pk} ${sk}`);
 }

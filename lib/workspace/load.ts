@@ -13,7 +13,7 @@ export interface Workspace {
   /** All that a revision needs. Never a kubeconfig, or a file that a value names. */
   files: Files;
   digest: string;
-  /** Absolute. A published revision has none. */
+  /** Where local references lead. Absolute. A stack's revision has none. */
   directory?: string;
   /** The pattern of the tenants' namespaces. */
   namespace: Pattern;

@@ -1,7 +1,8 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Fleet } from '../../lib/fleet/fleet.ts';
-import { embeddedServices, folderWorkspaces } from '../../lib/fleet/local.ts';
+import { embeddedServices } from '../../lib/fleet/local.ts';
 import { previewProjects, refreshProjects } from '../../lib/fleet/projects/sources.ts';
+import { folderWorkspaces } from '../../lib/fleet/rollout/workspaces.ts';
 import { FlyteAdmin } from '../../lib/flyte/client.ts';
 import { versionAfter } from '../../lib/state/projects.ts';
 import type { Loose } from '../support/scenario.ts';

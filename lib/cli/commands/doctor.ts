@@ -1,5 +1,6 @@
 import { clusterIn, Fleet } from '../../fleet/fleet.ts';
-import { embeddedServices, folderWorkspaces } from '../../fleet/local.ts';
+import { embeddedServices } from '../../fleet/local.ts';
+import { folderWorkspaces } from '../../fleet/rollout/workspaces.ts';
 import type { Services, Workspaces } from '../../fleet/services.ts';
 import type { StackServices } from '../../stack/services.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';

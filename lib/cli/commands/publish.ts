@@ -1,46 +1,71 @@
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
 import { messageOf } from '../../base/errors.ts';
 import { Fleet } from '../../fleet/fleet.ts';
-import { passRequests } from '../../fleet/requests.ts';
+import { reconcileCluster } from '../../fleet/reconcile.ts';
+import { activeClusters, passRequests } from '../../fleet/requests.ts';
 import { checkPublishable, publish as publishRevision, rollBack } from '../../fleet/rollout/rollout.ts';
+import { CLUSTERS_AT_ONCE } from '../../fleet/sync.ts';
 import { checkSecretNames } from '../../stack/secret-prefix.ts';
-import type { Stack } from '../../stack/services.ts';
-import { WorkQueues } from '../../stack/work-queues.ts';
-import type { Release } from '../../state/release.ts';
+import type { StackServices } from '../../stack/services.ts';
+import type { Rollout } from '../../state/rollout.ts';
 import { loadWorkspace } from '../../workspace/load.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
-import { openStack } from '../open-fleet.ts';
-import { plural, print, printJson, warn } from '../output/print.ts';
+import { openFleet, openStack, stopSignal } from '../open-fleet.ts';
+import { caution, plural, print, printJson, warn } from '../output/print.ts';
+import { concluded, totalsOf } from '../output/totals.ts';
 
 export async function publish(call: Call): Promise<ExitStatus> {
   const workspace = await loadWorkspace(call.directory);
   checkPublishable(workspace);
   await using fleet = new Fleet(await openStack(call));
-  const { stack } = fleet.services;
-  checkSecretNames(workspace.config, stack);
-  return await startPasses(call, stack, 'Published', await publishRevision(fleet, workspace));
+  checkSecretNames(workspace.config, fleet.services.stack);
+  return await queuePasses(call, fleet, 'Published', await publishRevision(fleet, workspace));
 }
 
-export async function rollback(call: Call, revision?: string): Promise<ExitStatus> {
-  await using fleet = new Fleet(await openStack(call));
-  return await startPasses(call, fleet.services.stack, 'Rolled back to', await rollBack(fleet, revision));
-}
-
-async function startPasses(
-  { json }: Call,
-  stack: Stack,
-  verb: string,
-  { release, due }: { release: Release; due: string[] },
-): Promise<ExitStatus> {
-  const errors = await new WorkQueues(stack).requestPasses(passRequests(release, due), randomUUID()).then(
-    () => [],
-    (error) => [{ message: `cannot start the passes, so the next tick will: ${messageOf(error)}` }],
+export async function rollback(call: Call, prefix?: string): Promise<ExitStatus> {
+  if (call.stage !== undefined) {
+    await using fleet = new Fleet(await openStack(call));
+    return await queuePasses(call, fleet, 'Rolled back to', await rollBack(fleet, prefix));
+  }
+  await using fleet = await openFleet(call);
+  const rollout = await rollBack(fleet, prefix);
+  const { revision } = rollout.current;
+  if (!call.json) print(`Rolled back to revision ${revision.slice(0, 12)}.`);
+  const warnings = rollout.setAside ? ['sync and run keep to this revision until the workspace changes'] : [];
+  caution(warnings);
+  const signal = stopSignal();
+  const reports = await pLimit(CLUSTERS_AT_ONCE).map(await dueClusters(fleet, rollout), (cluster) =>
+    reconcileCluster(fleet, cluster, { signal, onBusy: () => warn(`${cluster}: waiting for another pass to end`) }),
   );
-  const { revision } = release.current;
-  const waiting = Object.keys(release.behind);
+  const totals = { revision, ...totalsOf(reports, [], warnings) };
+  return concluded(call, totals);
+}
+
+async function queuePasses(
+  call: Call,
+  fleet: Fleet<StackServices>,
+  verb: string,
+  rollout: Rollout,
+): Promise<ExitStatus> {
+  const { WorkQueues } = await import('../../stack/work-queues.ts');
+  const due = await dueClusters(fleet, rollout);
+  const errors = await new WorkQueues(fleet.services.stack)
+    .requestPasses(passRequests(rollout, due), randomUUID())
+    .then(
+      () => [],
+      (error) => [{ message: `cannot start the passes, so the next tick will: ${messageOf(error)}` }],
+    );
+  const { revision } = rollout.current;
+  const waiting = Object.keys(rollout.behind);
   const later = waiting.length > 0 ? `, ${waiting.length} in later waves` : '';
-  if (json) printJson({ revision, clusters: due, waiting, errors });
+  if (call.json) printJson({ revision, clusters: due, waiting, errors });
   else print(`${verb} revision ${revision.slice(0, 12)}: ${plural(due.length, 'cluster')} now${later}.`);
   for (const { message } of errors) warn(message);
   return errors.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+async function dueClusters({ services }: Fleet, rollout: Rollout): Promise<string[]> {
+  const { config } = await services.revisions.get(rollout.current.revision);
+  return activeClusters(rollout, config).filter((cluster) => !Object.hasOwn(rollout.behind, cluster));
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { refreshProjects } from '../../fleet/projects/sources.ts';
 import type { Scope } from '../../fleet/scope.ts';
-import { jsonLog } from '../../fleet/telemetry/log.ts';
+import { observerOf } from '../../fleet/telemetry/observer.ts';
+import { Prometheus } from '../../fleet/telemetry/prometheus.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { checkScope, clustersIn, openFleet, stopSignal } from '../open-fleet.ts';
 import type { Address } from '../run/address.ts';
@@ -19,11 +20,16 @@ export async function run(call: Call & Scope & { interval: number; listen: Addre
   if (call.project !== undefined) await refreshProjects(fleet, workspace);
   await checkScope(fleet, workspace, call);
 
-  const log = jsonLog((line) => process.stderr.write(line), { run: randomUUID() });
-  const runner = new Runner({ fleet, log, scope: call, intervalMs: call.interval * 1000 });
+  const prometheus = new Prometheus();
+  const observer = observerOf(
+    (line) => process.stderr.write(line),
+    (measurements, { cluster }) => prometheus.record(measurements, cluster),
+    { run: randomUUID() },
+  );
+  const runner = new Runner({ fleet, observer, prometheus, scope: call, intervalMs: call.interval * 1000 });
   await using server = await serve(runner, call.listen);
-  log('INFO', `listening on ${server.url}`, { url: server.url });
+  observer.log('INFO', `listening on ${server.url}`, { url: server.url });
   await runner.run(signal);
-  log('INFO', 'stopped');
+  observer.log('INFO', 'stopped');
   return EXIT.done;
 }

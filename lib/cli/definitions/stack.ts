@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { command, lazily } from '../call.ts';
 
 export function defineStack(program: Command): void {
-  program.commandsGroup('On AWS:');
+  program.commandsGroup('Revisions:');
   command(
     program,
     'publish',
@@ -14,6 +14,7 @@ export function defineStack(program: Command): void {
     program,
     'rollback [revision]',
     'go back to the last good revision, or to a named one',
+    'rollback',
     'rollback --stage prod',
   ).action(lazily(async () => (await import('../commands/publish.ts')).rollback));
 

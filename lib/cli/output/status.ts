@@ -1,5 +1,5 @@
 import { namesOf } from '../status/causes.ts';
-import type { DriftRow, FleetStatus, Rollout } from '../status/model.ts';
+import type { DriftRow, FleetStatus } from '../status/model.ts';
 import { ago, tally, whoDidWhat } from '../status/wording.ts';
 import { abridged, plural, table } from './print.ts';
 
@@ -39,7 +39,7 @@ export function statusAsText(status: FleetStatus): string[] {
 function headline({ clusters, counts }: FleetStatus): string {
   if (clusters.length === 0) return 'there is no cluster';
   const behind = clusters.filter(({ state }) => state === 'behind').length;
-  if (behind === clusters.length) return 'every cluster is behind, and has not had this revision';
+  if (behind === clusters.length) return 'every cluster is behind, and is not on this revision';
   return (behind > 0 ? `${plural(behind, 'cluster')} behind; ` : '') + (tally(counts) || 'there is no tenant');
 }
 
@@ -89,7 +89,7 @@ function ownerLines({ owners, at }: FleetStatus): string[] {
   return headed(['OWNER', 'CLUSTER', 'STATE', 'SINCE', 'OBJECTS', ''], rows, listed === owners ? undefined : MOST_ROWS);
 }
 
-function rolloutLines(rollout: Rollout | undefined): string[] {
+function rolloutLines(rollout: FleetStatus['rollout']): string[] {
   if (!rollout) return [];
   const waves = rollout.waves.map((wave, index) => {
     const groups = [...Map.groupBy(wave, ({ progress }) => progress)].map(([progress, members]) => {

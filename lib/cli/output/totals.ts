@@ -38,7 +38,11 @@ export function totalsOf(reports: ClusterReport[], problems: string[] = [], warn
     ),
     failed: sum((report) => troubledIn(report).failed),
     waiting: sum((report) => troubledIn(report).waiting),
-    errors: [...problems.map((message) => ({ state: 'failed', message })), ...reports.flatMap(errorsOf)],
+    errors: [
+      ...problems.map((message) => ({ state: 'failed', message })),
+      ...reports.flatMap(errorsOf),
+      ...reports.flatMap(heldIn),
+    ],
     warnings,
     orphans: reports.flatMap(({ cluster, orphans }) => orphans.map((orphan) => ({ cluster, ...orphan }))),
     clusters: reports.map((report) => {
@@ -103,6 +107,10 @@ function errorsOf({ cluster, skipped, problems, owners, ending }: ClusterReport)
     ...[...problems, ...stopped].map((message) => ({ cluster, state: 'failed', message })),
     ...troubled.map(({ id, state, message = state }) => ({ cluster, owner: id, ...tenantOf(id), state, message })),
   ];
+}
+
+function heldIn({ cluster, held }: ClusterReport): ErrorRow[] {
+  return held ? [{ cluster, state: 'waiting', message: held }] : [];
 }
 
 function clusterLine(totals: Totals['clusters'][number]): string {

@@ -39,7 +39,7 @@ export class ClusterLoop {
     this.#rest.abort();
   }
 
-  /** Resolves once the pass under way has saved its place and released its lease. */
+  /** Resolves once the pass under way has saved its place and given up its lease. */
   stop(): Promise<void> {
     this.#stop.abort();
     this.#rest.abort();

@@ -1,4 +1,5 @@
 import type { Orphan } from '../../engine/result.ts';
+import type { RolloutProgress } from '../../fleet/rollout/waves.ts';
 import type { Drift } from '../../state/summary.ts';
 
 /**
@@ -36,7 +37,7 @@ export interface FleetStatus {
   counts: StateCounts;
   clusters: ClusterRow[];
   owners: OwnerRow[];
-  rollout?: Rollout;
+  rollout?: RolloutProgress;
   contested: DriftRow[];
   /** The most recent. */
   drifts: DriftRow[];
@@ -83,13 +84,6 @@ export interface AdditionRow {
   object: string;
   /** `kubectl-edit: /data/extra`. */
   fields: string[];
-}
-
-export interface Rollout {
-  done: number;
-  total: number;
-  stopped?: string;
-  waves: { cluster: string; progress: 'done' | 'changing' | 'failed' | 'queued' | 'paused' }[][];
 }
 
 export function worstFirst(a: { state: State }, b: { state: State }): number {

@@ -3,15 +3,17 @@ import { once } from '../../base/memo.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
 import { workspaceSources } from '../../fleet/profile-sources.ts';
 import { mergeProjects, storedProjects } from '../../fleet/projects/projects.ts';
+import { advanced, isPublished, published } from '../../fleet/rollout/rules.ts';
+import { whyHeld } from '../../fleet/rollout/stop.ts';
+import { progressOf } from '../../fleet/rollout/waves.ts';
 import { ownerFilterOf, type Scope } from '../../fleet/scope.ts';
-import { staleAfter } from '../../fleet/staleness.ts';
+import { staleAfter } from '../../fleet/telemetry/metrics.ts';
 import { Redactor } from '../../kube/redactor.ts';
 import { Ledger } from '../../state/ledger.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Project } from '../../workspace/project.ts';
 import { causeOf } from './causes.ts';
 import { type FleetStatus, type OwnerRow, type State, stateCountsOf, worstFirst } from './model.ts';
-import { awaitedBy, rolloutOf } from './rollout.ts';
 import { rowsOf } from './rows.ts';
 
 const READS_AT_ONCE = 16;
@@ -34,16 +36,19 @@ export class StatusReader {
 
   /** One call at a time. */
   async read(now = Date.now()): Promise<FleetStatus> {
-    const { services, statuses, releases } = this.#fleet;
-    const [workspace, stored, listed, release] = await Promise.all([
+    const { services, statuses } = this.#fleet;
+    const [workspace, stored, listed, recorded] = await Promise.all([
       services.workspaces.newest(),
       storedProjects(this.#fleet, this.#scope.project),
       statuses.list(),
-      services.revisions && releases.get(),
+      this.#fleet.rollout.get(),
     ]);
-    const { config, digest: revision } = workspace;
+    const { config } = workspace;
+    const revision = ((await services.folder?.newest()) ?? workspace).digest;
+    // An edit that no sync has published yet is a rollout that has reached nobody.
+    const begun = recorded && isPublished(recorded, revision) ? recorded : published(recorded, workspace, listed, now);
+    const rollout = { ...begun, stopped: advanced(begun, config, listed, now).stopped };
     const statusOf = new Map(listed.map((status) => [status.cluster, status]));
-    const rollout = rolloutOf(workspace, statusOf, release);
     const inScope = ownerFilterOf(this.#scope) ?? (() => true);
     const clusters = Object.entries(config.clusters).filter(([name]) => name === (this.#scope.cluster ?? name));
 
@@ -52,10 +57,11 @@ export class StatusReader {
       const [expected] = await Promise.all([this.#ownersOn(cluster, workspace, stored), ledger.load()]);
       const summaries = ledger.summaries.filter(({ owner }) => inScope(owner));
       const status = statusOf.get(cluster);
-      // A stack goes on repairing such a cluster from its own revision.
-      const heldBy = rollout && !services.revisions ? awaitedBy(cluster, rollout) : undefined;
+      // To wait for its turn is no trouble, while the rollout goes on.
+      const held = rollout.stopped || rollout.setAside ? whyHeld(rollout, cluster) : undefined;
+      const hold = held ? { message: held, since: rollout.current.at } : undefined;
       return rowsOf(
-        { cluster, paused, revision, status, heldBy, summaries, expected: expected.filter(inScope) },
+        { cluster, paused, revision, status, hold, summaries, expected: expected.filter(inScope) },
         { now, staleAfterMs: this.#staleAfterMs },
       );
     });
@@ -71,7 +77,7 @@ export class StatusReader {
       counts: stateCountsOf(owners),
       clusters: parts.map(({ row }) => row).sort(worstFirst),
       owners,
-      rollout,
+      rollout: config.rollout.length > 0 ? progressOf(rollout, config, listed) : undefined,
       contested: parts.flatMap((part) => part.contested),
       drifts: drifts.slice(0, MOST_DRIFTS),
       additions: parts.flatMap((part) => part.additions),

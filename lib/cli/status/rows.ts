@@ -11,8 +11,8 @@ export interface ClusterFacts {
   /** The one that it should be on. */
   revision: string;
   status?: ClusterStatus;
-  /** The cluster whose rollout keeps every pass off this one. */
-  heldBy?: string;
+  /** Why it is kept from that revision, and since when. */
+  hold?: { message: string; since: number };
   summaries: ResourceSummary[];
   /** The owners that the workspace gives it. */
   expected: string[];
@@ -41,10 +41,11 @@ export function rowsOf(facts: ClusterFacts, clock: Clock): ClusterRows {
   ];
   const counts = stateCountsOf(owners);
   const worst = STATES.find((state) => state !== 'kept' && counts[state]);
-  const isBehind = status?.revision !== facts.revision && (worst ?? 'in sync') === 'in sync';
+  const isBehind = (facts.hold || status?.revision !== facts.revision) && (worst ?? 'in sync') === 'in sync';
   return {
     row: {
       cluster,
+      ...(!facts.paused && facts.hold),
       ...(condition ?? { state: isBehind ? 'behind' : (worst ?? 'in sync') }),
       revision: status?.revision,
       checkedAt: status?.completedAt,
@@ -65,19 +66,14 @@ export function rowsOf(facts: ClusterFacts, clock: Clock): ClusterRows {
 }
 
 /** Nothing if the cluster as a whole is well. */
-function conditionOf({ paused, status, heldBy }: ClusterFacts, { now, staleAfterMs }: Clock): Condition | undefined {
+function conditionOf({ paused, status }: ClusterFacts, { now, staleAfterMs }: Clock): Condition | undefined {
   if (paused) return { state: 'paused' };
   if (!status) return { state: 'not reached' };
   const { at, completedAt, problems, problemsSince } = status;
   const failure = problems.length > 0 ? { message: problems.join('\n'), since: problemsSince } : undefined;
   if (failure && completedAt !== at) return { state: 'down', ...failure };
   const since = completedAt ?? at;
-  const isStale = now - since > staleAfterMs;
-  if (heldBy) {
-    const held = `its drift is not repaired while the rollout waits for ${heldBy}; mend that, or undo the change`;
-    return { state: isStale ? 'stale' : 'behind', since, message: [held, ...problems].join('\n') };
-  }
-  if (isStale) {
+  if (now - since > staleAfterMs) {
     const message = ['no whole pass lately; "kubestamp run" or a stack keeps checking', ...problems].join('\n');
     return { state: 'stale', since, message };
   }

@@ -1,9 +1,9 @@
-import { versionAfter } from '../../state/projects.ts';
 import type { Workspace } from '../../workspace/load.ts';
-import { type Project, workspaceProjects } from '../../workspace/project.ts';
+import type { Project } from '../../workspace/project.ts';
 import type { Fleet } from '../fleet.ts';
+import { PROJECT_SOURCES } from './sources.ts';
 
-/** Every project, or just one. The workspace's own win over stored ones of the same name. */
+/** Every project, or just one. */
 export async function projectsOf(fleet: Fleet, workspace: Workspace, only?: string): Promise<Project[]> {
   return mergeProjects(workspace, await storedProjects(fleet, only), only);
 }
@@ -14,22 +14,11 @@ export async function storedProjects(fleet: Fleet, only?: string): Promise<Proje
   return project ? [project] : [];
 }
 
-export function mergeProjects({ config }: Workspace, stored: Project[], only?: string): Project[] {
-  const own = workspaceProjects(config, only);
-  return [...own, ...stored.filter(({ id, origin }) => !config.projects[id] && (origin !== 'flyte' || config.flyte))];
-}
-
-/**
- * Archives the stored copy of a project that is now in the workspace. Otherwise merely taking it out of the workspace
- * again would bring back its old settings, or its deletion.
- */
-export async function retireShadowed(fleet: Fleet, { config }: Workspace, stored: Project[]): Promise<void> {
-  const isInForce = ({ deleted, archived, origin }: Project): boolean =>
-    Boolean(deleted) || (!archived && origin === 'table');
-  for (const project of stored.filter((each) => config.projects[each.id] && isInForce(each))) {
-    await fleet.projects.put(
-      { ...project, deleted: undefined, archived: true, version: versionAfter(project) },
-      'archived',
-    );
+/** Of two projects of one name, that of the earlier source wins. */
+export function mergeProjects(workspace: Workspace, stored: Project[], only?: string): Project[] {
+  const byId = new Map<string, Project>();
+  for (const project of PROJECT_SOURCES.flatMap((source) => source.projects(workspace, stored, only))) {
+    if (!byId.has(project.id)) byId.set(project.id, project);
   }
+  return [...byId.values()];
 }

@@ -1,31 +1,39 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { messageOf } from '../../base/errors.ts';
-import type { FlyteAdmin } from '../../flyte/client.ts';
-import type { FlyteConfig } from '../../flyte/login.ts';
-import { Redactor } from '../../kube/redactor.ts';
 import { versionAfter } from '../../state/projects.ts';
 import type { Workspace } from '../../workspace/load.ts';
-import type { Project } from '../../workspace/project.ts';
-import { readReference } from '../../workspace/references.ts';
+import { type Project, workspaceProjects } from '../../workspace/project.ts';
 import type { Fleet } from '../fleet.ts';
-import { storedProjects } from './projects.ts';
+import { FLYTE_PROJECTS } from './flyte.ts';
+
+/** Somewhere that projects come from. */
+export interface ProjectSource {
+  /** Its projects as they are known now, or `only` the one of that name, to which `stored` is narrowed already. */
+  projects(workspace: Workspace, stored: Project[], only?: string): Project[];
+  /** For one that lives elsewhere. What it gives is stored, and what it leaves out stays as it was last read. */
+  fetch?(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[]; problems: string[] }>;
+}
+
+/** In order of precedence: kubestamp.yaml, commands and events, Flyte. */
+export const PROJECT_SOURCES: ProjectSource[] = [
+  { projects: ({ config }, _, only) => workspaceProjects(config, only) },
+  { projects: (_, stored) => stored.filter(({ origin }) => origin === 'table') },
+  FLYTE_PROJECTS,
+];
 
 const WRITES_AT_ONCE = 32;
 
-/** A warm fleet stays logged in. */
-const admins = new WeakMap<Fleet, FlyteAdmin>();
-
-/** Stores what has changed in Flyte. Call it once a tick, before the passes. `changed` are due the fast path. */
+/** Stores what has changed elsewhere. Call it once a tick, before the passes. `changed` are due the fast path. */
 export async function refreshProjects(
   fleet: Fleet,
   workspace: Workspace,
 ): Promise<{ changed: string[]; problems: string[] }> {
-  const { projects, problems } = await flyteProjects(fleet, workspace);
-  const changes = projects.length > 0 ? changesTo(await storedProjects(fleet), projects) : [];
+  const { projects, problems } = await fetchProjects(fleet, workspace);
+  const changes = projects.length > 0 ? changesTo(await fleet.projects.list(), projects) : [];
   const written = await pLimit(WRITES_AT_ONCE).map(changes, (project) =>
     fleet.projects.put(project, 'updated').catch((error) => {
-      problems.push(`cannot store Flyte's project ${project.id}: ${messageOf(error)}`);
+      problems.push(`cannot store project ${project.id}: ${messageOf(error)}`);
       return false;
     }),
   );
@@ -37,39 +45,17 @@ export async function previewProjects(
   fleet: Fleet,
   workspace: Workspace,
 ): Promise<{ stored: Project[]; problems: string[] }> {
-  const [{ projects, problems }, stored] = await Promise.all([flyteProjects(fleet, workspace), storedProjects(fleet)]);
+  const [{ projects, problems }, stored] = await Promise.all([fetchProjects(fleet, workspace), fleet.projects.list()]);
   const latest = new Map([...stored, ...changesTo(stored, projects)].map((project) => [project.id, project]));
   return { stored: [...latest.values()], problems };
 }
 
-/** None if Admin fails, which leaves the stored ones as the last good list. */
-async function flyteProjects(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[]; problems: string[] }> {
-  const { flyte, projects: own } = workspace.config;
-  if (!flyte) return { projects: [], problems: [] };
-  const { projectsIn } = await import('../../flyte/projects.ts');
-  try {
-    const admin = await adminOf(fleet, workspace, flyte);
-    const { projects, problems } = projectsIn(await admin.list(), workspace);
-    return { projects: projects.filter(({ id }) => !own[id]), problems };
-  } catch (error) {
-    return { projects: [], problems: [`Flyte Admin: ${messageOf(error)}. Its projects stay as they were last read`] };
-  }
+async function fetchProjects(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[]; problems: string[] }> {
+  const all = await Promise.all(PROJECT_SOURCES.flatMap((source) => source.fetch?.(fleet, workspace) ?? []));
+  return { projects: all.flatMap(({ projects }) => projects), problems: all.flatMap(({ problems }) => problems) };
 }
 
-async function adminOf(fleet: Fleet, { directory }: Workspace, flyte: FlyteConfig): Promise<FlyteAdmin> {
-  const warm = admins.get(fleet);
-  if (warm && isDeepStrictEqual(warm.config, flyte)) return warm;
-  const { FlyteAdmin } = await import('../../flyte/client.ts');
-  const { clientSecret } = flyte;
-  // Logins are rare, and one that follows a rotation must not get the old secret from the cache.
-  const secret = (id: string, key?: string): Promise<string> => fleet.services.secrets.read(id, key, true);
-  const reader = { secret, redactor: new Redactor() };
-  const admin = new FlyteAdmin(flyte, clientSecret && (() => readReference(clientSecret, { directory }, reader)));
-  admins.set(fleet, admin);
-  return admin;
-}
-
-/** A project that Admin does not list is left alone: a page can skip one. */
+/** A project that is not listed is left alone: a page can skip one. */
 function changesTo(stored: Project[], listed: Project[]): (Project & { version: number })[] {
   const byId = new Map(stored.map((project) => [project.id, project]));
   const contentOf = (project: Project): unknown => JSON.parse(JSON.stringify({ ...project, version: undefined }));

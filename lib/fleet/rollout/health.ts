@@ -9,10 +9,7 @@ export function isTroubled({ state }: OwnerResult): boolean {
 }
 
 /** Why a pass does not show its revision to be healthy, if it does not. */
-export function obstacleIn(
-  { problems, owners, ending }: PassResult,
-  excused: string[] = [],
-): ClusterStatus['obstacle'] {
+function obstacleIn({ problems, owners, ending }: PassResult, excused: string[] = []): ClusterStatus['obstacle'] {
   const [problem] = problems;
   if (problem) return { state: 'failed', message: problem };
   const pardoned = new Set(excused);

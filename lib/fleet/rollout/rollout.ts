@@ -1,66 +1,68 @@
-import { InputError } from '../../base/errors.ts';
-import { type Release, revisionOn } from '../../state/release.ts';
+import { InputError, messageOf } from '../../base/errors.ts';
+import type { Rollout } from '../../state/rollout.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import { localReferences } from '../../workspace/references.ts';
 import type { Fleet } from '../fleet.ts';
-import type { Revisions, Services } from '../services.ts';
-import { NothingPublishedError } from './published.ts';
-import { advanced, lastGood, published, rolledBack } from './rules.ts';
+import { alignShadowed } from '../projects/shadowed.ts';
+import { admittedOutOfTurn, advanced, isPublished, lastGood, neededRevisions, published, rolledBack } from './rules.ts';
 
-type StackFleet = Fleet<Services & { revisions: Revisions }>;
+/** Stores the workspace as a revision, and starts its rollout. */
+export async function publish(fleet: Fleet, workspace: Workspace): Promise<Rollout> {
+  const { revisions, folder } = fleet.services;
+  await revisions.put(workspace);
+  // The revision that this one replaces may have become good since anyone last looked. It may also be unreadable.
+  const replaced = await advanceRollout(fleet).catch(() => fleet.rollout.get());
+  const [statuses, now] = [await fleet.statuses.list(), Date.now()];
+  const started = (before: Rollout | undefined): Rollout =>
+    before && folder && isPublished(before, workspace.digest)
+      ? before
+      : advanced(published(before, workspace, statuses, now), workspace.config, statuses, now);
+  const rollout = await fleet.rollout.change(started);
+  const { earlier = [], behind = {} } = replaced ?? {};
+  const known = new Set([...earlier.map(({ revision }) => revision), ...Object.values(behind).filter(Boolean)]);
+  for (const revision of known.difference(neededRevisions(rollout))) await revisions.drop?.(revision);
+  return rollout;
+}
 
-/** Makes the workspace the one that the functions use. Returns the clusters that are due a pass. */
-export async function publish(fleet: StackFleet, workspace: Workspace): Promise<{ release: Release; due: string[] }> {
-  checkPublishable(workspace);
-  const { config, digest } = workspace;
-  await fleet.services.revisions.put(workspace);
-  // The revision that this one replaces may have become good since anyone last looked.
-  await advanceRollout(fleet);
-  const statuses = await fleet.statuses.list();
-  const now = Date.now();
-  const release = await fleet.releases.change((before) =>
-    advanced(published(before, digest, config, now), config, statuses, now),
+/** What `sync` and `run` do first on embedded state. If they are narrowed to a `cluster`, it skips the waves. */
+export async function publishFolder(fleet: Fleet, workspace: Workspace, cluster?: string): Promise<void> {
+  if (!isPublished(await fleet.rollout.get(), workspace.digest)) await publish(fleet, workspace);
+  if (cluster) await fleet.rollout.change((rollout) => rollout && admittedOutOfTurn(rollout, cluster, Date.now()));
+}
+
+/** Moves the rollout on if it can, and gives it as it then is. One read when none is under way. */
+export async function advanceRollout(fleet: Fleet): Promise<Rollout | undefined> {
+  const seen = await fleet.rollout.get();
+  if (!seen || (seen.current.verdict === 'good' && Object.keys(seen.behind).length === 0)) return seen;
+  const { revision } = seen.current;
+  const [{ config }, statuses] = await Promise.all([fleet.services.revisions.get(revision), fleet.statuses.list()]);
+  return fleet.rollout.change((rollout) =>
+    rollout?.current.revision === revision ? advanced(rollout, config, statuses, Date.now()) : rollout,
   );
-  if (!release) throw new NothingPublishedError();
-  return { release, due: dueClusters(release, workspace) };
 }
 
-/** Goes back to the last good revision, or to the one whose id starts with `revision`. */
-export async function rollBack(fleet: StackFleet, revision?: string): Promise<{ release: Release; due: string[] }> {
-  const release = await fleet.releases.change((before) => {
-    if (!before) throw new NothingPublishedError();
-    const named = before.earlier.filter((each) => revision && each.revision.startsWith(revision));
-    if (new Set(named.map((each) => each.revision)).size > 1)
-      throw new InputError(`several revisions start with ${revision}`);
-    const target = revision === undefined ? lastGood(before) : named[0];
-    if (!target) throw new InputError(`there is no earlier revision ${revision ?? 'to go back to'}`);
-    return rolledBack(before, target, Date.now());
+/** Goes back to the last good revision, or to the one whose id starts with `prefix`. */
+export async function rollBack(fleet: Fleet, prefix?: string): Promise<Rollout> {
+  const { revisions, folder } = fleet.services;
+  const seen = await fleet.rollout.get();
+  const named = seen?.earlier.filter(({ revision }) => prefix && revision.startsWith(prefix)) ?? [];
+  if (new Set(named.map(({ revision }) => revision)).size > 1)
+    throw new InputError(`several revisions start with ${prefix}`);
+  const target = prefix === undefined ? seen && lastGood(seen) : named[0];
+  if (!seen || !target) throw new InputError(`there is no earlier revision ${prefix ?? 'to go back to'}`);
+  const workspace = await revisions.get(target.revision).catch((cause) => {
+    throw new InputError(`cannot roll back: ${messageOf(cause)}`, { cause });
   });
-  if (!release) throw new NothingPublishedError();
-  return { release, due: dueClusters(release, await fleet.services.revisions.get(release.current.revision)) };
-}
-
-/** Moves a rollout on if it can, and returns the clusters that it has just reached. Cheap when none is under way. */
-export async function advanceRollout(fleet: Fleet): Promise<string[]> {
-  const seen = await fleet.releases.get();
-  const isSettled = seen?.current.verdict === 'good' && Object.keys(seen.behind).length === 0;
-  if (!seen || isSettled || !fleet.services.revisions) return [];
-  const [{ config }, statuses] = await Promise.all([
-    fleet.services.revisions.get(seen.current.revision),
-    fleet.statuses.list(),
-  ]);
-  let reached: string[] = [];
-  await fleet.releases.change((release) => {
-    reached = [];
-    if (release?.current.revision !== seen.current.revision) return undefined;
-    const next = advanced(release, config, statuses, Date.now());
-    reached = Object.keys(release.behind).filter((cluster) => !Object.hasOwn(next.behind, cluster));
-    return JSON.stringify(next) === JSON.stringify(release) ? undefined : next;
+  const inFolder = (await folder?.newest())?.digest;
+  const rollout = await fleet.rollout.change((before) => {
+    if (before?.current.at !== seen.current.at) throw new Error('the revision has just changed; look, and try again');
+    return rolledBack(before, target, Date.now(), inFolder);
   });
-  return reached;
+  await alignShadowed(fleet, workspace, await fleet.projects.list());
+  return rollout;
 }
 
-/** What exists only on this machine cannot go into a revision. */
+/** What exists only on this machine cannot go into a stack's revision. */
 export function checkPublishable({ config }: Workspace): void {
   const references = localReferences(config).map(({ place, env, file }) => {
     const what = env === undefined ? `the file ${file}` : `the environment variable ${env}`;
@@ -72,10 +74,4 @@ export function checkPublishable({ config }: Workspace): void {
     .map(([name]) => `profiles.${name}.function: the deployed functions run no command; use { lambda: ARN }`);
   const problems = [...references, ...commands];
   if (problems.length > 0) throw new InputError(problems.map((problem) => `kubestamp.yaml: ${problem}`).join('\n'));
-}
-
-function dueClusters(release: Release, { config, digest }: Workspace): string[] {
-  return Object.entries(config.clusters)
-    .filter(([name, { paused }]) => !paused && revisionOn(release, name) === digest)
-    .map(([name]) => name);
 }

@@ -19,18 +19,29 @@ export type MetricName = keyof typeof METRICS;
 
 export type Measurements = Partial<Record<MetricName, number>>;
 
-export function measurementsOf({ skipped, counts, owners, problems, durationMs }: ClusterReport): Measurements {
-  if (skipped) return {};
+const STALE_AFTER_INTERVALS = 3;
+const STALE_AFTER_AT_LEAST_MS = 15 * 60_000;
+
+/** What a pass and the fast path count alike. */
+export function measurementsOf({ counts, owners, problems }: ClusterReport): Measurements {
   const failed = owners.filter(({ state }) => state === 'failed');
   const unrendered = failed.filter(({ phase }) => phase === 'render').length;
   return {
-    Syncs: 1,
     Created: counts.created,
     Updated: counts.updated,
     Repaired: counts.repaired,
     Deleted: counts.deleted,
     ApplyErrors: failed.length - unrendered + problems.length,
     TemplateErrors: unrendered,
-    PassDuration: durationMs,
   };
+}
+
+/** How long a cluster that is due a pass every `intervalMs` may go without a whole one. */
+export function staleAfter(intervalMs = 0): number {
+  return Math.max(STALE_AFTER_AT_LEAST_MS, STALE_AFTER_INTERVALS * intervalMs);
+}
+
+/** `checkedAt` is when a cluster had its last complete pass or, with none, when it first could have. */
+export function staleAmong<T>(clusters: T[], intervalMs: number, checkedAt: (cluster: T) => number): T[] {
+  return clusters.filter((cluster) => Date.now() - checkedAt(cluster) > staleAfter(intervalMs));
 }

@@ -9,6 +9,7 @@ import { kubestamp, spawnKubestamp } from '../../support/cli.ts';
 import { type Loose, Scenario, useCluster } from '../../support/scenario.ts';
 
 const cluster = useCluster();
+const second = useCluster();
 const configMap = (name: string, a = '1') => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { a } });
 
 /** The interval is so long that only a watch or an edit can be the cause of a pass. */
@@ -91,7 +92,7 @@ test('edits are picked up, an invalid one keeps the last good workspace, and clu
   scenario.config.clusters.west = { kubeconfig: { file: './late' } };
   scenario.write();
   await expect.poll(run.states).toEqual({ east: 'in sync', west: 'down' });
-  scenario.write({ late: cluster.kubeconfig });
+  scenario.write({ late: second.kubeconfig });
   await expect.poll(run.states).toEqual({ east: 'in sync', west: 'in sync' });
   delete scenario.config.clusters.west;
   scenario.write();
@@ -100,11 +101,11 @@ test('edits are picked up, an invalid one keeps the last good workspace, and clu
 });
 
 test('contested and busy objects cause few passes, and a cluster that hangs holds up no other', async () => {
-  const hanging = await startProxy(cluster.server, { hang: true });
+  const hanging = await startProxy(second.server, { hang: true });
   onTestFinished(() => hanging.stop());
   const scenario = new Scenario(cluster, { app: configMap('app'), busy: configMap('busy'), calm: configMap('calm') });
   scenario.config.clusters.west = { kubeconfig: { file: './hanging' } };
-  scenario.write({ hanging: cluster.kubeconfigFor('admin', hanging.url) });
+  scenario.write({ hanging: second.kubeconfigFor('admin', hanging.url) });
   const run = await startRun(scenario);
   await expect.poll(run.passes).toBe(1);
   expect((await fetch(`${run.url}/readyz`)).status).toBe(503);
@@ -126,13 +127,15 @@ test('contested and busy objects cause few passes, and a cluster that hangs hold
 
 test('a revision that fails in the first wave does not reach the second until it is mended', async () => {
   const scenario = new Scenario(cluster, { app: configMap('app-{{ cluster.name }}', '{{ a }}') });
-  const kubeconfig = { file: cluster.kubeconfigFile };
   Object.assign(scenario.config, {
-    clusters: { east: { kubeconfig, values: { a: '1' } }, canary: { kubeconfig, labels: { first: 'yes' } } },
+    clusters: {
+      east: { kubeconfig: { file: cluster.kubeconfigFile }, values: { a: '1' } },
+      canary: { kubeconfig: { file: second.kubeconfigFile }, labels: { first: 'yes' } },
+    },
     rollout: [{ clusters: 'first' }],
   });
   const run = await startRun(scenario);
-  await run.waitForOutput(/its turn in the rollout: canary has failed/);
+  await run.waitForOutput(/the rollout has stopped: canary failed/);
   expect((await run.status()).rollout).toMatchObject({
     done: 0,
     stopped: expect.stringContaining('no value for "a"'),
@@ -151,15 +154,11 @@ test('a revision that fails in the first wave does not reach the second until it
   await expect.poll(run.states).toEqual({ canary: 'failed', east: 'behind' });
   const { json } = await scenario.cli('status', '--json', '--cluster', 'east');
   expect(json).toMatchObject({
-    clusters: [{ message: expect.stringMatching(/drift is not repaired.*canary/s) }],
-    counts: { unknown: 1 },
+    clusters: [{ message: expect.stringMatching(/the rollout stopped before this cluster.*canary/s) }],
+    counts: { 'in sync': 1 },
   });
   expect(run.logs()).toContainEqual(
-    expect.objectContaining({
-      level: 'WARN',
-      cluster: 'east',
-      message: expect.stringMatching(/drift is not repaired/),
-    }),
+    expect.objectContaining({ level: 'WARN', message: expect.stringMatching(/the rollout has stopped/) }),
   );
 
   scenario.config.values = { a: '2' };

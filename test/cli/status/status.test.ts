@@ -4,8 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { statusAsText } from '../../../lib/cli/output/status.ts';
 import { StatusReader } from '../../../lib/cli/status/read.ts';
-import { rolloutOf } from '../../../lib/cli/status/rollout.ts';
-import { staleAfter } from '../../../lib/fleet/staleness.ts';
+import { progressOf } from '../../../lib/fleet/rollout/waves.ts';
+import { staleAfter } from '../../../lib/fleet/telemetry/metrics.ts';
 import { startBrowser } from '../../../scripts/local/browser.ts';
 import { Scenario, useCluster } from '../../support/scenario.ts';
 
@@ -98,13 +98,13 @@ test('report mode shows as drifted, and a per-cluster profile has a row', async 
   });
 });
 
-test('with a stack, the release says which clusters a rollout has reached', async () => {
+test("the rollout's record says which clusters it has reached", async () => {
   const member = (wave: string) => ({ kubeconfig: { file: 'k' }, labels: { wave } });
   const config = { clusters: { a: member('1'), b: member('2') }, rollout: [{ clusters: 'wave=1' }] };
   const workspace = await (await new Scenario(cluster, { app }, config).fleet()).services.workspaces.newest();
   const current = { revision: workspace.digest, at: 0 };
-  const release = { current, earlier: [], behind: { b: 'old' }, changing: { a: 0 }, stopped: 'a is late' };
-  expect(rolloutOf(workspace, new Map(), release)).toEqual({
+  const rollout = { current, earlier: [], behind: { b: 'old' }, changing: { a: 0 }, stopped: 'a is late' };
+  expect(progressOf(rollout, workspace.config, [])).toEqual({
     done: 0,
     total: 2,
     stopped: 'a is late',

@@ -5,7 +5,7 @@ import { emptyReport } from '../../../lib/fleet/reconcile.ts';
 import { statusAfter } from '../../../lib/fleet/rollout/health.ts';
 import { advanced, lastGood, published, rolledBack } from '../../../lib/fleet/rollout/rules.ts';
 import type { ClusterStatus } from '../../../lib/state/cluster-status.ts';
-import { type Release, revisionOn } from '../../../lib/state/release.ts';
+import { type Rollout, revisionOn } from '../../../lib/state/rollout.ts';
 import { configSchema } from '../../../lib/workspace/schema.ts';
 
 const WAVES = { canary: ['c1'], prod: ['p1', 'p2', 'p3'], other: ['o1'] };
@@ -23,22 +23,22 @@ const config = configSchema.parse({
 });
 
 class Simulation {
-  release?: Release;
+  rollout?: Rollout;
   now = 0;
   readonly statuses = new Map<string, ClusterStatus>();
 
   publish(revision: string) {
-    this.release = published(this.release, revision, config, this.now);
+    this.rollout = published(this.rollout, { digest: revision, config }, [...this.statuses.values()], this.now);
     return this.advance();
   }
 
   advance() {
-    this.release = advanced(this.release as Release, config, [...this.statuses.values()], this.now);
-    return this.release;
+    this.rollout = advanced(this.rollout as Rollout, config, [...this.statuses.values()], this.now);
+    return this.rollout;
   }
 
   pass(cluster: string, troubles: Record<string, OwnerResult['state']> = {}) {
-    const revision = revisionOn(this.release as Release, cluster);
+    const revision = revisionOn(this.rollout as Rollout, cluster);
     const owners = Object.entries(troubles).map(([id, state]) => ({
       id,
       state,
@@ -53,7 +53,7 @@ class Simulation {
   }
 
   on(revision: string) {
-    return CLUSTERS.filter((cluster) => revisionOn(this.release as Release, cluster) === revision);
+    return CLUSTERS.filter((cluster) => revisionOn(this.rollout as Rollout, cluster) === revision);
   }
 
   static onGoodRevision() {
@@ -83,7 +83,7 @@ test('whatever the passes find, no wave starts before the one before it is healt
         expect(reached.filter((name) => !healthy.has(name)).length).toBeLessThanOrEqual(2);
       }
       for (const cluster of CLUSTERS) fleet.pass(cluster);
-      expect(fleet.release?.current.verdict).toBe('good');
+      expect(fleet.rollout?.current.verdict).toBe('good');
     }),
     { seed: 3, numRuns: 200 },
   );
@@ -112,9 +112,9 @@ test("a tenant that failed before is not the new revision's fault, but one that 
 test('rollback passes over revisions that never were good, and reaches every cluster at once', () => {
   const fleet = Simulation.onGoodRevision();
   fleet.publish('bad');
-  const release = fleet.publish('worse');
-  const target = lastGood(release);
-  fleet.release = target && rolledBack(release, target, 1);
+  const rollout = fleet.publish('worse');
+  const target = lastGood(rollout);
+  fleet.rollout = target && rolledBack(rollout, target, 1);
   expect(fleet.on('good')).toEqual(CLUSTERS);
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { isWrite } from '../../../scripts/local/audit.ts';
+import { settings, stopRepairAndRollBack, TEMPLATES } from '../../fleet/rollout/stopped-rollout.ts';
 import { requestsDuring } from '../../support/scenario.ts';
 import { configMap, Installation, tickAndDeliver } from '../support/installation.ts';
 import { east, messages, stack, tableItems, west } from '../support/world.ts';
@@ -29,6 +30,16 @@ test("a revision that the first wave's server rejects never reaches the second, 
   expect(await it.json('rollback')).toMatchObject({ revision: good.revision });
   await stack.deliver();
   expect(await it.sizesOn(east)).toEqual({ a: 'small', b: 'small' });
+});
+
+test('a rollout stops, is repaired behind, takes a new project and is rolled back', async () => {
+  const it = await Installation.create(
+    { ...settings(), clusters: { canary: { labels: { canary: 'yes' } } } },
+    { canary: east.kubeconfig, prod: west.kubeconfig },
+  );
+  it.templates = TEMPLATES;
+  const mode = { ...it, cli: it.kubestamp.bind(it), roll: () => it.roll(), tick: tickAndDeliver };
+  await stopRepairAndRollBack(mode, east, west);
 });
 
 test('sync, plan and project add share their state with the functions', async () => {

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { secretSlot } from '../../../lib/aws/secret-slot.ts';
 import type { LocalCluster } from '../../../scripts/local/cluster.ts';
 import type { Finished } from '../../../scripts/local/process.ts';
+import { sizesOn, tamper } from '../../fleet/rollout/stopped-rollout.ts';
 import type { Loose } from '../../support/scenario.ts';
 import { writeFiles, writeWorkspace } from '../../support/workspace.ts';
 import { east, stack } from './world.ts';
@@ -67,16 +68,13 @@ export class Installation {
   }
 
   /** The `size` in each project's ConfigMap of this name. */
-  async sizesOn({ api }: LocalCluster, name = 'app'): Promise<Record<string, string>> {
-    const { body } = await api('GET', `/api/v1/configmaps?fieldSelector=metadata.name=${name}`);
-    const ours = body.items.filter(({ metadata }: Loose) => metadata.namespace.endsWith(`-${this.id}`));
-    return Object.fromEntries(ours.map(({ metadata, data }: Loose) => [metadata.namespace.split('-')[0], data.size]));
+  sizesOn(cluster: LocalCluster, name = 'app'): Promise<Record<string, string>> {
+    return sizesOn(cluster, this.id, name);
   }
 
   /** Changes project a's ConfigMap, as someone else would. */
-  async tamper({ api }: LocalCluster): Promise<void> {
-    const { status } = await api('PATCH', `/api/v1/namespaces/a-${this.id}/configmaps/app`, { data: { size: 'huge' } });
-    expect(status).toBe(200);
+  tamper(cluster: LocalCluster): Promise<void> {
+    return tamper(cluster, `a-${this.id}`);
   }
 }
 

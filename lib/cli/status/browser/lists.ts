@@ -1,4 +1,5 @@
-import type { DriftRow, FleetStatus, Rollout, State } from '../model.ts';
+import type { Progress } from '../../../fleet/rollout/waves.ts';
+import type { DriftRow, FleetStatus, State } from '../model.ts';
 import type { Child, Kit } from './kit.ts';
 
 export interface ListViews {
@@ -12,7 +13,7 @@ export interface ListViews {
 export function listViews({ element, badge, table, section, paged, ago, tally, whoDidWhat }: Kit): ListViews {
   const PAGE = 10;
   const MOST_NAMED = 3;
-  const PROGRESS: Record<Rollout['waves'][number][number]['progress'], State> = {
+  const PROGRESS: Record<Progress, State> = {
     done: 'in sync',
     changing: 'waiting',
     failed: 'failed',

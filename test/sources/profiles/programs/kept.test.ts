@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { embeddedServices, folderWorkspaces } from '../../../../lib/fleet/local.ts';
+import { embeddedServices } from '../../../../lib/fleet/local.ts';
+import { folderWorkspaces } from '../../../../lib/fleet/rollout/workspaces.ts';
 import { traitsOf } from '../../../../lib/sources/profiles/programs/chart-traits.ts';
 import { carriedOver } from '../../../../lib/sources/profiles/programs/random-text.ts';
 import { OutputStore } from '../../../../lib/state/outputs.ts';

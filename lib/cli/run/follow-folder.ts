@@ -1,51 +1,45 @@
 import { stat } from 'node:fs/promises';
 import { posix, resolve } from 'node:path';
-import { messageOf } from '../../base/errors.ts';
 import { pause } from '../../base/pause.ts';
-import type { Fleet } from '../../fleet/fleet.ts';
-import { revisionOn } from '../../state/release.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import { localReferences, pathOnDisk } from '../../workspace/references.ts';
 
-export type Reading =
-  /** `inputs` has, for each cluster, a text that changes whenever the cluster is due a pass. */
-  | { workspace: Workspace; inputs: Map<string, string> }
-  /** The last good workspace stays in use. */
-  | { problem: string };
+/** `references` changes with the kubeconfigs and value files. After an `error` the last good workspace stays in use. */
+export type Reading = { references: string } | { error: unknown };
 
 const FOLDER_POLL_MS = 250;
 const RETRY_MS = 2000;
-const RELEASE_POLL_MS = 3000;
 
 /** Reads the workspace now, whenever it may have changed, and at least once an interval. */
-export async function* followWorkspace(fleet: Fleet, intervalMs: number, signal: AbortSignal): AsyncGenerator<Reading> {
+export async function* followFolder(
+  read: () => Promise<Workspace>,
+  intervalMs: number,
+  signal: AbortSignal,
+): AsyncGenerator<Reading> {
   let workspace: Workspace | undefined;
   while (!signal.aborted) {
     // Taken first, so that an edit during the reading is not missed.
     const stamp = await stampOf(workspace);
-    const reading = await read(fleet).catch((error): Reading => ({ problem: messageOf(error) }));
+    let reading: Reading;
+    try {
+      workspace = await read();
+      reading = { references: await stampOfPaths(referencedFiles(workspace)) };
+    } catch (error) {
+      reading = { error };
+    }
     yield reading;
-    if ('workspace' in reading) workspace = reading.workspace;
     // The mend of an invalid edit may be in a file that the last good workspace did not have.
-    const patienceMs = 'problem' in reading ? RETRY_MS : intervalMs;
-    if (workspace?.directory === undefined) await pause(RELEASE_POLL_MS, signal);
-    else await untilEdited(workspace, stamp, Date.now() + patienceMs, signal);
+    await untilEdited(workspace, stamp, Date.now() + ('error' in reading ? RETRY_MS : intervalMs), signal);
   }
 }
 
-async function read({ services, releases }: Fleet): Promise<Reading> {
-  const workspace = await services.workspaces.newest(true);
-  const release = services.revisions && (await releases.get());
-  const { config, digest } = workspace;
-  const local = `${digest} ${await stampOfPaths(referencedFiles(workspace))}`;
-  const inputs = Object.keys(config.clusters).map(
-    (name) => [name, release ? revisionOn(release, name) : local] as const,
-  );
-  return { workspace, inputs: new Map(inputs) };
-}
-
 /** Also waits for the files to be still, since half of a checkout can be a valid workspace that wants less. */
-async function untilEdited(workspace: Workspace, read: string, deadline: number, signal: AbortSignal): Promise<void> {
+async function untilEdited(
+  workspace: Workspace | undefined,
+  read: string,
+  deadline: number,
+  signal: AbortSignal,
+): Promise<void> {
   for (let last = read; await pause(FOLDER_POLL_MS, signal); ) {
     const stamp = await stampOf(workspace);
     if (stamp === last && (stamp !== read || Date.now() >= deadline)) return;

@@ -1,0 +1,42 @@
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../base/errors.ts';
+import type { FlyteAdmin } from '../../flyte/client.ts';
+import type { FlyteConfig } from '../../flyte/login.ts';
+import { Redactor } from '../../kube/redactor.ts';
+import type { Workspace } from '../../workspace/load.ts';
+import { readReference } from '../../workspace/references.ts';
+import type { Fleet } from '../fleet.ts';
+import type { ProjectSource } from './sources.ts';
+
+/** A warm fleet stays logged in. */
+const admins = new WeakMap<Fleet, FlyteAdmin>();
+
+export const FLYTE_PROJECTS: ProjectSource = {
+  projects: ({ config }, stored) => (config.flyte ? stored.filter(({ origin }) => origin === 'flyte') : []),
+  async fetch(fleet, workspace) {
+    const { flyte, projects: own } = workspace.config;
+    if (!flyte) return { projects: [], problems: [] };
+    const { projectsIn } = await import('../../flyte/projects.ts');
+    try {
+      const admin = await adminOf(fleet, workspace, flyte);
+      const { projects, problems } = projectsIn(await admin.list(), workspace);
+      return { projects: projects.filter(({ id }) => !own[id]), problems };
+    } catch (error) {
+      const problem = `Flyte Admin: ${messageOf(error)}. Its projects stay as they were last read`;
+      return { projects: [], problems: [problem] };
+    }
+  },
+};
+
+async function adminOf(fleet: Fleet, { directory }: Workspace, flyte: FlyteConfig): Promise<FlyteAdmin> {
+  const warm = admins.get(fleet);
+  if (warm && isDeepStrictEqual(warm.config, flyte)) return warm;
+  const { FlyteAdmin } = await import('../../flyte/client.ts');
+  const { clientSecret } = flyte;
+  // Logins are rare, and one that follows a rotation must not get the old secret from the cache.
+  const secret = (id: string, key?: string): Promise<string> => fleet.services.secrets.read(id, key, true);
+  const reader = { secret, redactor: new Redactor() };
+  const admin = new FlyteAdmin(flyte, clientSecret && (() => readReference(clientSecret, { directory }, reader)));
+  admins.set(fleet, admin);
+  return admin;
+}
