@@ -1,6 +1,6 @@
 import { InputError } from './errors.ts';
 
-/** Wraps every write to Kubernetes and DynamoDB. */
+/** Wraps every write to Kubernetes and to the table. */
 export type Chaos = <T>(write: () => Promise<T>) => Promise<T>;
 
 export const noChaos: Chaos = (write) => write();

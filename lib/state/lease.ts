@@ -46,18 +46,18 @@ export class Lease {
         ['holder', '=', from],
       ]);
     };
-    // A write can land and still fail, and would then lock everyone out.
-    let taken = await take(holder)
-      .catch(() => take(holder))
-      .catch(async (error) => {
-        await release(table, key, holder);
-        throw error;
-      });
-    if (!taken && host) {
-      const current = await table.get(key);
-      if (current?.host === host && !isRunning(Number(current.pid))) taken = await take(String(current.holder));
+    try {
+      let taken = await take(holder).catch(() => take(holder));
+      if (!taken && host) {
+        const current = await table.get(key);
+        if (current?.host === host && !isRunning(Number(current.pid))) taken = await take(String(current.holder));
+      }
+      return taken && new Lease(table, taken, lifeMs);
+    } catch (error) {
+      // A write can land and still fail, and would then lock everyone out.
+      await release(table, key, holder);
+      throw error;
     }
-    return taken && new Lease(table, taken, lifeMs);
   }
 
   private constructor(table: Table, item: Item, lifeMs: number) {

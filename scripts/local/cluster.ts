@@ -17,6 +17,8 @@ export interface ClusterOptions {
 
 export interface LocalCluster {
   server: string;
+  /** The URL of its etcd, for restoring objects with their UIDs. */
+  etcd: string;
   /** The admin's, self-contained. */
   kubeconfig: string;
   kubeconfigFile: string;
@@ -75,6 +77,7 @@ export async function startCluster({ controllers = false, audit = false }: Clust
   const kubectlFlags = [`--kubeconfig=${kubeconfigFile}`, `--cache-dir=${join(folder, 'kubectl-cache')}`];
   return {
     server,
+    etcd: `http://${LOOPBACK}:${etcd.port}`,
     kubeconfig: kubeconfigFor('admin'),
     kubeconfigFile,
     kubeconfigFor,

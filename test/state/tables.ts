@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { onTestFinished } from 'vitest';
+import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { expect, onTestFinished } from 'vitest';
 import { type Chaos, noChaos } from '../../lib/base/chaos.ts';
 import { dynamoTable } from '../../lib/state/dynamodb.ts';
 import { StateFolder } from '../../lib/state/sqlite/folder.ts';
@@ -17,7 +17,9 @@ export function embeddedTable(chaos: Chaos = noChaos, folder = writeWorkspace({}
 }
 
 /** A table on dynalite, for one test. */
-export async function stackTable(): Promise<{ table: Table; client: DynamoDBClient; TableName: string }> {
+export async function stackTable(
+  chaos: Chaos = noChaos,
+): Promise<{ table: Table; client: DynamoDBClient; TableName: string; endpoint: string }> {
   const dynalite = await startDynalite();
   onTestFinished(() => dynalite.stop());
   const client = new DynamoDBClient(dynalite.clientConfig);
@@ -33,5 +35,7 @@ export async function stackTable(): Promise<{ table: Table; client: DynamoDBClie
       AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
     }),
   );
-  return { table: dynamoTable(client, TableName, noChaos), client, TableName };
+  const status = async () => (await client.send(new DescribeTableCommand({ TableName }))).Table?.TableStatus;
+  await expect.poll(status, { interval: 2 }).toBe('ACTIVE');
+  return { table: dynamoTable(client, TableName, chaos), client, TableName, endpoint: dynalite.endpoint };
 }

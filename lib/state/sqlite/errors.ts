@@ -24,6 +24,8 @@ export function explained(cause: unknown, folder: string): Error {
   const say = (what: string, advice: string, Kind = StateError): Error =>
     new Kind(`the state in ${folder} ${what} (${messageOf(cause)}); ${advice}`, { cause });
   if (cause instanceof NewerFormatError) return say('is from a later release', 'if there is none, restore a backup');
+  // One wrong byte in its header also makes SQLite take a file for read-only.
+  if (errcode === 8) return say('cannot be written', 'check the modes of its files, or restore state.db from a backup');
   if (code === 'EBUSY') return say('stays locked', 'resume or end the other process that is using it');
   if (/^E(NOSPC|DQUOT|FBIG|IO)$/.test(code)) {
     return say('is on a disk that is full or failing', 'make room there, or move the folder and name it with --state');

@@ -20,7 +20,8 @@ export class StateFolder implements Disposable {
   readonly #readOnly: boolean;
   #open?: { file: StateFile; inode?: bigint; until: number };
   #checkpoint?: Promise<void>;
-  #key?: string;
+  /** Until the folder's own has been read, the one to give it. */
+  #key: string = randomUUID() + randomUUID();
 
   /** Throws if there is state that cannot be used. */
   constructor(folder: string, readOnly = false) {
@@ -52,8 +53,7 @@ export class StateFolder implements Disposable {
 
   /** The key of digests and stored output. It is not in `state.db`, so that a copy of that file gives neither away. */
   key(): string {
-    this.#key ??= this.use((file) => this.#keyOf(file));
-    return this.#key;
+    return this.use(() => this.#key);
   }
 
   [Symbol.dispose](): void {
@@ -71,17 +71,21 @@ export class StateFolder implements Disposable {
     if (inode === undefined && !this.#readOnly) this.#create(rescued);
     this[Symbol.dispose]();
     if (inode && open?.inode && inode !== open.inode) {
-      this.#key = undefined;
       throw new StateError(
         `${this.name} was replaced while in use; check its projects, and give it a lasting folder with --state`,
       );
     }
-    this.#open = { inode: inodeNow(), file: this.#connect(rescued), until: Date.now() + CHECK_AGAIN_MS };
-    if (rescued && this.#key) this.#keyOf(this.#open.file);
-    return this.#open.file;
+    using failure = new DisposableStack();
+    const next = { inode: inodeNow(), file: failure.use(this.#connect(rescued)), until: Date.now() + CHECK_AGAIN_MS };
+    this.#key = this.#keyOf(next.file);
+    failure.move();
+    this.#open = next;
+    return next.file;
   }
 
   #connect(rescued?: Item[]): StateFile {
+    // What is not a folder must not pass for empty state.
+    if (fs.existsSync(this.#folder)) fs.readdirSync(this.#folder);
     if (!fs.existsSync(this.#path)) return new StateFile(':memory:', rescued ?? readOldState(this.#folder));
     settleOldState(this.#folder, this.#readOnly);
     try {
@@ -112,12 +116,11 @@ export class StateFolder implements Disposable {
   #keyOf(file: StateFile): string {
     const path = join(this.#folder, 'key');
     if (!fs.existsSync(path)) {
-      const key = this.#key ?? randomUUID() + randomUUID();
-      if (this.#readOnly) return key;
+      if (this.#readOnly) return this.#key;
       this.#alone(() => {
         if (fs.existsSync(path)) return;
-        fs.writeFileSync(`${path}.new`, key, PRIVATE);
-        file.write(() => file.put(digestOfKey(key)));
+        fs.writeFileSync(`${path}.new`, this.#key, PRIVATE);
+        file.write(() => file.put(digestOfKey(this.#key)));
         file.checkpoint();
         fs.renameSync(`${path}.new`, path);
       });
