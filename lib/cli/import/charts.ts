@@ -16,6 +16,7 @@ import {
   type Setting,
   textIn,
 } from './setting.ts';
+import { type Places, refuseUnread } from './unread.ts';
 
 /** What a chart gives Flyte Admin. */
 export interface Rendering {
@@ -28,13 +29,15 @@ const MANAGER = 'cluster_resource_manager';
 /** Reads the values of flyte-core, of flyte-binary, or of a chart that has one of them as a subchart. */
 export function renderChart(inputs: Inputs): Rendering {
   if (inputs.helmValues.length === 0) return { configs: [], templates: [] };
-  const values = ownValues(inputs.helmValues.reduce(merged));
+  const all = inputs.helmValues.reduce(merged);
+  const values = ownValues(all);
   refuseMisspelt(values, [MANAGER, 'configmap', ...BINARY_KEYS]);
   const isBinary = hasAny(values, BINARY_KEYS);
   if (isBinary && hasAny(values, CORE_KEYS)) {
     throw refusal(values, 'these are values of both flyte-core and flyte-binary; pass those of one installation');
   }
   const { configs, templates } = isBinary ? binary(values, inputs) : core(values, inputs);
+  refuseUnread(all, placesIn(values, isBinary));
   return { configs: configs.map((config) => withResolvedSections(config, values)), templates };
 }
 
@@ -45,6 +48,15 @@ function ownValues(values: Setting): Setting {
   if (!subchart) return values;
   const globals = new Map(entriesIn(values).filter(([key]) => key === 'global'));
   return merged(subchart, { ...subchart, value: globals });
+}
+
+function placesIn({ path }: Setting, isBinary: boolean): Places {
+  const below = (keys: string): string => (path ? `${path}.${keys}` : keys);
+  if (isBinary) return { whole: [below('clusterResourceTemplates.inline')], configs: [below('configuration.inline')] };
+  return {
+    whole: [`${MANAGER}.templates`, 'configmap.clusters'].map(below),
+    configs: [`${MANAGER}.config`, 'configmap.domain', 'configmap.namespace_config'].map(below),
+  };
 }
 
 function core(given: Setting, inputs: Inputs): Rendering {

@@ -29,9 +29,16 @@ export const BINARY_KEYS = ['configuration', 'clusterResourceTemplates'];
 export const CORE_KEYS = ['cluster_resource_manager', 'configmap', 'flytepropeller', 'flyteconsole'];
 export const SUBCHARTS = ['flyte', 'flyte-core', 'flyte-binary'];
 
-const HAS_KIND = /^["']?(kind|apiVersion)["']?\s*:/m;
+export const HAS_KIND = /^["']?(kind|apiVersion)["']?\s*:/m;
 const HAS_PLACEHOLDER = /\{\{ \w+ \}\}/;
-const HAS_ADMIN_KEY = new RegExp(`^(${ADMIN_KEYS.join('|')})\\s*:`, 'm');
+const HAS_ADMIN_KEY = new RegExp(
+  `^(${ADMIN_KEYS.join('|')})\\s*:|\\b(cluster_resources|namespace_mapping)["']?\\s*:`,
+  'mi',
+);
+
+export function isTemplateText(text: string): boolean {
+  return /\bkind["']?\s*:/.test(text) && /\{\{ (namespace|project|domain) \}\}/.test(text);
+}
 
 /** Sorts files, and those in folders, by what they hold. */
 export function readInputs(paths: string[]): Inputs {
@@ -72,10 +79,10 @@ function filesAt(path: string, tree: FileTree): Template[] {
 /** False if the file holds no configuration, as a template does not. */
 function take({ text, place }: Template, inputs: Inputs): boolean {
   const documents = documentsIn(text, place);
-  if (documents.some((document) => hasAny(document, ['kind', 'apiVersion']))) {
-    return documents.flatMap(configMapsIn).filter((configMap) => takeConfigMap(configMap, inputs)).length > 0;
-  }
-  for (const document of documents) {
+  const objects = documents.filter((document) => hasAny(document, ['kind', 'apiVersion']));
+  const taken = objects.flatMap(configMapsIn).filter((configMap) => takeConfigMap(configMap, inputs));
+  const others = documents.filter((document) => !objects.includes(document));
+  for (const document of others) {
     if (typeof document.value === 'string') return false;
     if (isChartValues(document)) inputs.helmValues.push(document);
     else if (hasAny(document, ['id', 'ID', 'project', 'Project'])) inputs.flytectl.push(document);
@@ -84,7 +91,7 @@ function take({ text, place }: Template, inputs: Inputs): boolean {
     // It may be an overlay that only sets what `.Values` refers to.
     else inputs.helmValues.push(document);
   }
-  return documents.length > 0;
+  return taken.length + others.length > 0;
 }
 
 function documentsIn(text: string, file: string): Setting[] {
@@ -118,8 +125,7 @@ function takeConfigMap(configMap: Setting, inputs: Inputs): boolean {
     .map(([key, file]) => ({ name: key, text: textIn(file), place: `${file.place} (${key})` }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
   const holdsTemplates =
-    /cluster-?resource-?template/.test(name) ||
-    files.some(({ text }) => HAS_KIND.test(text) && text.includes('{{ namespace }}'));
+    /cluster-?resource-?template/.test(name) || files.some(({ text }) => HAS_KIND.test(text) && isTemplateText(text));
   const configs = files.filter(({ text }) => HAS_ADMIN_KEY.test(text));
   if (holdsTemplates) inputs.templates.push(...files);
   else if (configs.length > 0)

@@ -6,6 +6,7 @@ import type { Inputs } from './inputs.ts';
 import { labelAt, readProjects } from './projects.ts';
 import { at, itemsIn, merged, refusal, refuseMisspelt, remark, type Setting, textAt } from './setting.ts';
 import { chooseTemplates, type Templates, templatesAt } from './templates.ts';
+import { refuseUnread } from './unread.ts';
 import { readValues } from './values.ts';
 
 /** All that Flyte's controller works from. */
@@ -23,6 +24,7 @@ export function readInstallation(inputs: Inputs): Installation {
   const chart = renderChart(inputs);
   const config = [...chart.configs, ...inputs.adminConfigs].reduce(merged, { place: '', path: '', value: new Map() });
   refuseMisspelt(config, ['cluster_resources', 'namespace_mapping', 'domains']);
+  for (const given of inputs.adminConfigs) refuseUnread(given, { whole: [], configs: [given.path] });
   const section = at(config, 'cluster_resources');
   const domainIds = readDomains(at(config, 'domains'), warnings);
   const { values, domains } = readValues(section, domainIds, warnings);
