@@ -80,11 +80,16 @@ it.each([
   ['My Platform_2!', 'my-platform-2'],
   ['007', '007'],
   ['日本', 'platform'],
-  [`${'a'.repeat(52)}-b`, 'a'.repeat(52)],
-])('names the installation in the folder %s', async (folder, name) => {
-  const directory = join(writeWorkspace({}), folder);
-  createWorkspace(directory, starterFor(undefined));
-  expect((await loadWorkspace(directory)).config.name).toBe(name);
+  [`${'a'.repeat(43)}-bbbbbbbbbb`, 'a'.repeat(43)],
+])('names the installation in the folder %s, and never twice alike', async (folder, stem) => {
+  const newName = async (): Promise<string> => {
+    const directory = join(writeWorkspace({}), folder);
+    createWorkspace(directory, starterFor(undefined));
+    return (await loadWorkspace(directory)).config.name;
+  };
+  const name = await newName();
+  expect(name).toMatch(new RegExp(`^${stem}-[0-9a-f]{8}$`));
+  expect(await newName()).not.toBe(name);
 });
 
 it('prints the schema of an event', async () => {

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from '../../base/errors.ts';
@@ -69,9 +70,11 @@ function nameParagraph(directory: string): string {
   const words = basename(resolve(directory))
     .toLowerCase()
     .match(/[a-z0-9]+/g) ?? ['platform'];
-  const remark = `The installation. Choose its name before the first sync.
-Workspaces that share a cluster need different names, or they prune each other's objects.`;
-  return paragraph(remark, { name: words.join('-').slice(0, LONGEST_NAME).replace(/-$/, '') });
+  const suffix = `-${randomBytes(4).toString('hex')}`;
+  const stem = words.join('-').slice(0, LONGEST_NAME - suffix.length);
+  const remark = `The installation. Its objects are known by this name, so keep it after the first sync.
+The random end keeps it apart from every other workspace on the same cluster. Give a copy a name of its own.`;
+  return paragraph(remark, { name: stem.replace(/-$/, '') + suffix });
 }
 
 function ignoreState(directory: string): string[] {
