@@ -8,9 +8,10 @@ import type { Controller, ControllerSettings } from '../controller.ts';
 import { indexOf } from '../reader.ts';
 import { specOf } from '../reasons.ts';
 import { credentialsIn } from './credentials.ts';
-import { offeredSecrets, type SecretCache, type SecretReader, textIn } from './secrets.ts';
+import { type Access, revisionOf } from './revision.ts';
+import { offeredSecrets, SECRETS, type SecretCache, type SecretReader, textIn } from './secrets.ts';
 import { hostOf, registrySpec } from './spec.ts';
-import { type Access, PODS, podNameOf, SURROGATES, surrogateOf } from './surrogate.ts';
+import { PODS, podNameOf, SURROGATES, secretNameOf, surrogateOf } from './surrogate.ts';
 
 const SERVICES = { apiVersion: 'v1', kind: 'Service' };
 
@@ -32,13 +33,19 @@ export function registryController(settings: ControllerSettings, client: KubeCli
       ]);
       const [findService, findPod] = [indexOf(services), indexOf(pods)];
       return (registry) => {
-        const pod = findPod(registry.metadata.namespace, podNameOf(registry));
+        const { namespace, uid } = registry.metadata;
+        const named = findPod(namespace, podNameOf(registry));
+        const pod = named && ownersOf(named).some((owner) => owner.uid === uid) ? named : undefined;
         return {
           status: { surrogatePod: podNameOf(registry) },
-          obsolete: pod && isSpent(pod, registry) ? [pod] : [],
+          obsolete: pod && isSpent(pod) ? [pod] : [],
           async children() {
             const access = await accessOf(registry, findService, readSecret);
-            return surrogateOf(registry, access, settings, digest);
+            const { image } = settings;
+            const trusted = access.certificate && (await readSecret(namespace, access.certificate.secret));
+            const wanted = { digest: digest([uid, access, image]), access, image, trusted };
+            const readCopy = () => reader.get({ ...SECRETS, metadata: { name: secretNameOf(registry), namespace } });
+            return surrogateOf(registry, access, settings, await revisionOf(wanted, pod, readCopy));
           },
         };
       };
@@ -65,7 +72,7 @@ async function accessOf(
 }
 
 /** Kubernetes never restarts a Pod that was evicted, or whose node shut down. */
-function isSpent(pod: LiveObject, registry: LiveObject): boolean {
+function isSpent(pod: LiveObject): boolean {
   const hasEnded = ['Failed', 'Succeeded'].includes(String(valueAt(pod, 'status', 'phase')));
-  return hasEnded && !pod.metadata.deletionTimestamp && ownersOf(pod).some(({ uid }) => uid === registry.metadata.uid);
+  return hasEnded && !pod.metadata.deletionTimestamp;
 }

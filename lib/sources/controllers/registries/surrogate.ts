@@ -1,19 +1,11 @@
-import type { Digest } from '../../../base/digest.ts';
 import type { JsonMap } from '../../../base/json.ts';
 import { ANNOTATIONS } from '../../../engine/object/annotations.ts';
 import type { RenderedObject } from '../../../engine/source.ts';
 import { describe, type LiveObject, type Manifest } from '../../../kube/manifest.ts';
 import { childMetadata, hashedName, RESTRICTED_CONTAINER, restrictedPod } from '../children.ts';
 import type { ControllerSettings } from '../controller.ts';
-import type { Credentials } from './credentials.ts';
+import { type Access, BASIS, REVISION, REVISION_VARIABLE, type Revision } from './revision.ts';
 import { SECRETS } from './secrets.ts';
-
-/** How a surrogate reaches its registry. */
-export interface Access {
-  host: string;
-  certificate?: { secret: string; key: string; text: string };
-  credentials?: Credentials;
-}
 
 export const PODS = { apiVersion: 'v1', kind: 'Pod' };
 export const SURROGATES = 'app.kubernetes.io/component=surrogate,app.kubernetes.io/managed-by=kubestamp';
@@ -30,27 +22,28 @@ export function podNameOf({ metadata: { name } }: LiveObject): string {
   return usual.length <= LONGEST_LABEL ? usual : hashedName(`reposure-registry-${name}`);
 }
 
+export function secretNameOf({ metadata }: LiveObject): string {
+  return hashedName(`reposure-credentials-${metadata.name}`);
+}
+
 /** The Secret with the credentials, if there are any, and then the Pod. */
 export function surrogateOf(
   registry: LiveObject,
   access: Access,
   settings: ControllerSettings,
-  digest: Digest,
+  revision: Revision,
 ): RenderedObject[] {
   const origin = describe(registry);
-  const pod = {
-    manifest: podOf(registry, access, settings, digest([registry.metadata.uid, access, settings.image])),
-    origin,
-  };
+  const pod = { manifest: podOf(registry, access, settings, revision), origin };
   if (!access.credentials) return [pod];
-  const metadata = childMetadata(registry, secretNameOf(registry));
+  const metadata = { ...childMetadata(registry, secretNameOf(registry)), annotations: { [REVISION]: revision.id } };
   return [
     { manifest: { ...SECRETS, metadata, type: 'Opaque', stringData: access.credentials }, origin, sensitive: true },
     pod,
   ];
 }
 
-function podOf(registry: LiveObject, access: Access, settings: ControllerSettings, revision: string): Manifest {
+function podOf(registry: LiveObject, access: Access, settings: ControllerSettings, revision: Revision): Manifest {
   const name = podNameOf(registry);
   const instance = `${name}-${registry.metadata.namespace}`;
   const labels = {
@@ -65,7 +58,7 @@ function podOf(registry: LiveObject, access: Access, settings: ControllerSetting
   const container = {
     name: 'surrogate',
     image: settings.image ?? DEFAULT_IMAGE,
-    env: environmentOf(registry, access, revision),
+    env: environmentOf(registry, access, revision.id),
     volumeMounts: [
       { name: 'spool', mountPath: '/spool' },
       ...(tls ? [{ name: 'tls', mountPath: '/tls', readOnly: true }] : []),
@@ -82,7 +75,11 @@ function podOf(registry: LiveObject, access: Access, settings: ControllerSetting
   ];
   return {
     ...PODS,
-    metadata: { ...childMetadata(registry, name), labels, annotations: { [ANNOTATIONS.recreate]: 'true' } },
+    metadata: {
+      ...childMetadata(registry, name),
+      labels,
+      annotations: { [ANNOTATIONS.recreate]: 'true', [BASIS]: revision.basis },
+    },
     spec: { ...restrictedPod(settings), containers: [container], volumes },
   };
 }
@@ -101,11 +98,6 @@ function environmentOf(
       name: SPOOLER + key,
       valueFrom: { secretKeyRef: { name: secretNameOf(registry), key } },
     })),
-    // A Pod's environment is immutable, so new credentials or a new certificate replace the Pod.
-    { name: 'KUBESTAMP_REVISION', value: revision },
+    { name: REVISION_VARIABLE, value: revision },
   ];
-}
-
-function secretNameOf({ metadata }: LiveObject): string {
-  return hashedName(`reposure-credentials-${metadata.name}`);
 }

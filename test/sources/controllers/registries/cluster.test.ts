@@ -126,6 +126,44 @@ test('the Pod is replaced when the credentials, the address or the spec change, 
   await replaced();
 });
 
+test('with no state the Pod stays, also one of an earlier release, unless what it was given has changed', async () => {
+  const tenant = await tenantWith();
+  const pem = (body: string) => ({ 'tls.crt': `-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----` });
+  await offer(tenant, 'login', dockerConfig('first-password'));
+  await offer(tenant, 'tls', { stringData: pem('one') });
+  await tenant.registry('r', { ...DIRECT, authorizationSecret: 'login', authenticationSecret: 'tls' });
+  await tenant.sync();
+  const isReplaced = async (): Promise<boolean> => {
+    const before = await tenant.get(POD);
+    await tenant.loseState();
+    expect((await tenant.sync()).errors).toEqual([]);
+    return (await tenant.get(POD))?.metadata.uid !== before?.metadata.uid;
+  };
+  await tenant.loseState();
+  expect(await tenant.plan()).toMatchObject({ created: 0, updated: 0, repaired: 0, deleted: 0 });
+  for (const name of ['login', 'tls'])
+    await tenant.edit(`secrets/${name}`, { metadata: { labels: { a: 'b' } } }, 'other');
+  expect(await isReplaced()).toBe(false);
+  const requests = await requestsDuring(cluster, () => tenant.sync());
+  expect(requests.filter((each) => isWrite(each) || (each.resource === 'secrets' && each.verb === 'get'))).toEqual([]);
+
+  const copy = `secrets/${(await tenant.childOf('r', 'secrets'))?.metadata.name}`;
+  const annotations = { 'kubestamp.dev/basis': null, 'kubestamp.dev/revision': null };
+  for (const path of [POD, copy]) await tenant.edit(path, { metadata: { annotations } });
+  expect(await isReplaced()).toBe(false);
+
+  await tenant.edit('secrets/tls', { stringData: pem('two') });
+  expect(await isReplaced()).toBe(true);
+  await tenant.edit('secrets/login', dockerConfig('second-password'));
+  expect(await isReplaced()).toBe(true);
+
+  // As a pass leaves it that is killed between the Secret and the Pod.
+  await tenant.edit('secrets/login', dockerConfig('third-password'));
+  const metadata = { annotations: { 'kubestamp.dev/revision': 'next' } };
+  await tenant.edit(copy, { metadata, stringData: { password: 'third-password' } });
+  expect(await isReplaced()).toBe(true);
+});
+
 test('what is wrong with a Registry shows on it alone, and no Secret is read that is not offered to it', async () => {
   const [tenant, neighbour] = [await tenantWith(), await tenantWith()];
   await offer(neighbour, 'theirs', dockerConfig('their-password'));
