@@ -1,17 +1,7 @@
 import { hash } from 'node:crypto';
-import { gridView } from './browser/grid.ts';
-import { makeKit } from './browser/kit.ts';
-import { listViews } from './browser/lists.ts';
-import { startPage } from './browser/start.ts';
+import { SCRIPT } from './browser/script.js';
 import type { FleetStatus } from './model.ts';
 import { STYLE } from './style.ts';
-import { ago, tally, whoDidWhat } from './wording.ts';
-
-// The browser gets the source text of these functions, which needs no build step and survives one.
-const SCRIPT = `{
-const kit = (${makeKit})({ ago: ${ago}, tally: ${tally}, whoDidWhat: ${whoDidWhat} });
-(${startPage})(kit, (${listViews})(kit), (${gridView})(kit));
-}`.replaceAll('\r\n', '\n');
 
 /** The fleet page as one file. With `source`, a relative URL, it keeps itself up to date from there. */
 export function pageOf(status: FleetStatus, source?: string): string {

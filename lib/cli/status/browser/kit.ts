@@ -1,4 +1,3 @@
-/// <reference lib="dom" />
 // The files of this folder run in the browser, one function each. They may import only types.
 import type { State } from '../model.ts';
 import type * as wording from '../wording.ts';

@@ -1,0 +1,2 @@
+/** The page's script. */
+export const SCRIPT: string;
