@@ -60,15 +60,10 @@ export function planCluster(
 ): Promise<ClusterReport> {
   return reporting(fleet, cluster, async (workspace) => {
     const { scope, ...rest } = options;
-    const setting = {
-      ...rest,
-      workspace,
-      stored: stored ?? (await storedProjects(fleet)),
-      inScope: ownerFilterOf(scope),
-    };
+    const setting = { ...rest, workspace, stored: stored ?? (await storedProjects(fleet)), dryRun: true };
     const rollout = await fleet.rollout.get();
     const held = rollout?.setAside === workspace.digest ? whyHeld(rollout, cluster) : undefined;
-    return { ...(await passOver(fleet, cluster, { ...setting, dryRun: true })), held };
+    return { ...(await passOver(fleet, cluster, { ...setting, inScope: ownerFilterOf(scope) })), held };
   });
 }
 

@@ -74,16 +74,11 @@ async function noticesChange(invocation: Invocation, report: ClusterReport, unti
   const { fleet, signal } = invocation;
   if (report.skipped || report.ending !== 'complete' || Date.now() >= until) return false;
   const giveWay = new AbortController();
-  const nextTick = setTimeout(() => giveWay.abort(), until - Date.now());
   // The pass that `publish` asks for is queued behind this invocation.
-  const poll = setInterval(async () => {
+  using _poll = setInterval(async () => {
     const rollout = await fleet.rollout.get().catch(() => undefined);
     if (rollout && revisionOn(rollout, report.cluster) !== report.revision) giveWay.abort();
   }, REVISION_POLL_MS);
-  try {
-    return await watchCluster(fleet, report, AbortSignal.any([signal, giveWay.signal]));
-  } finally {
-    clearTimeout(nextTick);
-    clearInterval(poll);
-  }
+  using _nextTick = setTimeout(() => giveWay.abort(), until - Date.now());
+  return await watchCluster(fleet, report, AbortSignal.any([signal, giveWay.signal]));
 }

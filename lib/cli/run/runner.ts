@@ -7,6 +7,7 @@ import { MOST_PROVISIONED } from '../../fleet/requests.ts';
 import { advanceRollout, publishFolder } from '../../fleet/rollout/rollout.ts';
 import { whyHeld } from '../../fleet/rollout/stop.ts';
 import type { Scope } from '../../fleet/scope.ts';
+import type { Workspaces } from '../../fleet/services.ts';
 import type { Level } from '../../fleet/telemetry/log.ts';
 import { staleAfter, staleAmong } from '../../fleet/telemetry/metrics.ts';
 import {
@@ -23,7 +24,7 @@ import type { Workspace } from '../../workspace/load.ts';
 import type { FleetStatus } from '../status/model.ts';
 import { StatusReader } from '../status/read.ts';
 import { ClusterLoop } from './cluster-loop.ts';
-import { followFolder } from './follow-folder.ts';
+import { followFolder, stampOfReferences } from './follow-folder.ts';
 
 export interface RunOptions {
   fleet: Fleet;
@@ -62,7 +63,12 @@ export class Runner {
 
   /** Returns when the signal has aborted and every pass has saved its place. */
   async run(signal: AbortSignal): Promise<void> {
-    const following = [this.#followProjects(signal), this.#followFolder(signal)];
+    const { fleet, intervalMs } = this.#options;
+    const { folder } = fleet.services;
+    const following = [
+      this.#followProjects(signal),
+      folder && followFolder(() => this.#publishFolder(folder), intervalMs, signal),
+    ];
     await this.#followRollout(signal);
     this.#phase = 'stopping';
     await Promise.all([...following, ...this.#leaving, ...this.#loops.values().map((loop) => loop.stop())]);
@@ -91,26 +97,22 @@ export class Runner {
     return prometheus.text();
   }
 
-  async #followFolder(signal: AbortSignal): Promise<void> {
-    const { fleet, scope, intervalMs } = this.#options;
-    const { folder } = fleet.services;
-    if (!folder) return;
-    const read = async (): Promise<Workspace> => {
-      const workspace = await folder.newest(true);
-      await publishFolder(fleet, workspace, scope.cluster);
-      return workspace;
-    };
-    for await (const reading of followFolder(read, intervalMs, signal)) {
-      if ('references' in reading) this.#references = reading.references;
-      this.#note('folder', 'error' in reading ? messageOf(reading.error) : undefined);
-      this.#rolloutRest.abort();
-    }
+  async #publishFolder(folder: Workspaces): Promise<Workspace | undefined> {
+    const { fleet, scope } = this.#options;
+    const workspace = await this.#noting('folder', async () => {
+      const read = await folder.newest(true);
+      await publishFolder(fleet, read, scope.cluster);
+      this.#references = await stampOfReferences(read);
+      return read;
+    });
+    this.#rolloutRest.abort();
+    return workspace;
   }
 
   async #followRollout(signal: AbortSignal): Promise<void> {
     do {
       this.#rolloutRest = new AbortController();
-      this.#note('rollout', await this.#moveRolloutOn().then(() => undefined, messageOf));
+      await this.#noting('rollout', () => this.#moveRolloutOn());
       await pause(ROLLOUT_POLL_MS, AbortSignal.any([signal, this.#rolloutRest.signal]));
     } while (!signal.aborted);
   }
@@ -122,7 +124,7 @@ export class Runner {
     const rollout = await advanceRollout(fleet);
     if (!rollout) return;
     const { config, digest: revision } = await fleet.services.revisions.get(rollout.current.revision);
-    const stopped = config.rollout.length > 0 && rollout.stopped ? `the rollout has stopped: ${rollout.stopped}` : '';
+    const stopped = rollout.stopped && `the rollout has stopped: ${rollout.stopped}`;
     this.#logOnce('revision', 'INFO', 'workspace read', { revision });
     this.#logOnce('held', 'WARN', rollout.setAside ? whyHeld(rollout, '') : stopped, { revision });
     const inputs = Object.entries(config.clusters)
@@ -192,11 +194,16 @@ export class Runner {
     return report;
   }
 
-  #note(subject: 'folder' | 'rollout', cause: string | undefined): void {
-    // That the workspace can be read again is news, even if it is the same.
-    if (!cause && this.#problems[subject]) this.#logged.delete('revision');
-    this.#problems[subject] = cause && `cannot read the workspace, so the last good one stays in use: ${cause}`;
-    this.#logOnce(subject, 'ERROR', this.#problems[subject]);
+  /** What `work` throws stays on the page until it next succeeds. */
+  async #noting<Result>(subject: 'folder' | 'rollout', work: () => Promise<Result>): Promise<Result | undefined> {
+    let problem: string | undefined;
+    const result = await work().catch((error): undefined => {
+      problem = `cannot read the workspace, so the last good one stays in use: ${messageOf(error)}`;
+    });
+    if (!problem && this.#problems[subject]) this.#logged.delete('revision');
+    this.#problems[subject] = problem;
+    this.#logOnce(subject, 'ERROR', problem);
+    return result;
   }
 
   /** What is polled for would otherwise be logged at every poll. */

@@ -53,7 +53,8 @@ export function advanced(rollout: Rollout, config: Config, statuses: ClusterStat
       const obstacle = status?.revision === revision ? status.obstacle : undefined;
       return whyRolloutStops(cluster, obstacle, now - (changing.get(cluster) ?? now), timeoutMs);
     });
-    stopped = causes.find(Boolean);
+    // A workspace without waves has asked no cluster to wait for another.
+    stopped = config.rollout.length > 0 ? causes.find(Boolean) : undefined;
     let room = stopped ? 0 : atOnce - causes.length;
     for (const cluster of clusters.filter((each) => behind.has(each))) {
       if (room <= 0) break;

@@ -8,12 +8,6 @@ export type Log = (level: Level, message: string, fields?: object) => void;
 
 const MOST_OWNERS_LOGGED = 50;
 
-/** One JSON object a line, each with the `common` fields, such as a run id. */
-export function jsonLog(write: (line: string) => void, common: object = {}): Log {
-  return (level, message, fields) =>
-    write(`${JSON.stringify({ time: new Date(), level, message, ...common, ...fields })}\n`);
-}
-
 /** A line for the pass, and one for each failure and each drift. */
 export function logReport(
   log: Log,

@@ -1,6 +1,6 @@
 import { InputError, messageOf } from '../../base/errors.ts';
 import type { ClusterReport } from '../reconcile.ts';
-import { jsonLog, type Log, logReport } from './log.ts';
+import { type Log, logReport } from './log.ts';
 import { type Measurements, measurementsOf } from './metrics.ts';
 
 /** What `run` and the functions log and count. They differ only in where it goes. */
@@ -13,13 +13,15 @@ export interface Observer {
 
 export type Fields = Record<string, string | undefined>;
 
+/** It logs one JSON object a line, each with the `common` fields, such as a run id. */
 export function observerOf(
   write: (line: string) => void,
   record: (measurements: Measurements, fields: Fields) => void,
   common: Fields,
 ): Observer {
   return {
-    log: jsonLog(write, common),
+    log: (level, message, fields) =>
+      write(`${JSON.stringify({ time: new Date(), level, message, ...common, ...fields })}\n`),
     measure: (measurements) => record(measurements, common),
     about: (fields) => observerOf(write, record, { ...common, ...fields }),
   };

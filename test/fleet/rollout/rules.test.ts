@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import type { OwnerResult } from '../../../lib/engine/result.ts';
 import { emptyReport } from '../../../lib/fleet/reconcile.ts';
 import { statusAfter } from '../../../lib/fleet/rollout/health.ts';
-import { advanced, lastGood, published, rolledBack } from '../../../lib/fleet/rollout/rules.ts';
+import { admittedOutOfTurn, advanced, lastGood, published, rolledBack } from '../../../lib/fleet/rollout/rules.ts';
+import { whyHeld, whyRolloutStops } from '../../../lib/fleet/rollout/stop.ts';
 import type { ClusterStatus } from '../../../lib/state/cluster-status.ts';
 import { type Rollout, revisionOn } from '../../../lib/state/rollout.ts';
 import { configSchema } from '../../../lib/workspace/schema.ts';
@@ -125,4 +126,50 @@ test('where no revision was ever healthy, a few failing tenants stop the first a
   for (const _ of [1, 2]) expect(fleet.pass('c1', owners).stopped).toContain('c1 failed');
   fleet.publish('second');
   expect(fleet.pass('c1', owners).stopped).toBeUndefined();
+});
+
+test.each([
+  [{ state: 'failed', message: 'why' }, 0, 'c1 failed: why'],
+  [{ state: 'waiting', message: 'why' }, 1000, undefined],
+  [{ state: 'waiting', message: 'why' }, 1001, 'c1 did not become ready in time: why'],
+  [undefined, 1000, undefined],
+  [undefined, 1001, 'c1 did not become ready in time: no whole pass has run'],
+] as const)('with a second to become ready, %j after %i ms stops a rollout with: %s', (obstacle, elapsedMs, why) => {
+  expect(whyRolloutStops('c1', obstacle, elapsedMs, 1000)).toBe(why);
+});
+
+test.each([
+  [{}, undefined],
+  [{ behind: { p1: 'old' } }, 'this cluster stays on revision old until a whole pass finds c1 ready'],
+  [{ behind: { p1: '' } }, 'this cluster is left alone until a whole pass finds c1 ready'],
+  [
+    { behind: { p1: 'old' }, stopped: 'c1 failed: why' },
+    'the rollout stopped before this cluster, which stays on revision old: c1 failed',
+  ],
+  [
+    { setAside: 'bad' },
+    "rolled back to revision now, so the folder's bad is not applied; change the workspace to go on",
+  ],
+])('a rollout with %j holds a cluster with: %s', (fields, why) => {
+  const rollout = { current: { revision: 'now', at: 0 }, earlier: [], behind: {}, changing: { c1: 0 }, ...fields };
+  expect(whyHeld(rollout, 'p1')).toBe(why);
+});
+
+test.each([
+  ['in waves', config, ['c1', 'o1']],
+  ['without waves', { ...config, rollout: [] }, CLUSTERS],
+])('with statuses and no record, %s, a failure takes the revision from no cluster that has it', (_, settings, on) => {
+  const fleet = Simulation.onGoodRevision();
+  fleet.publish('new');
+  fleet.rollout = admittedOutOfTurn(fleet.rollout as Rollout, 'o1', 0);
+  fleet.pass('o1');
+  fleet.pass('c1', { broken: 'failed' });
+  const statuses = [...fleet.statuses.values()];
+  fleet.rollout = advanced(
+    published(undefined, { digest: 'new', config: settings }, statuses, 0),
+    settings,
+    statuses,
+    0,
+  );
+  expect(fleet.on('new')).toEqual(on);
 });
