@@ -1,8 +1,10 @@
+import { messageOf } from '../base/errors.ts';
+import { UnreachableError } from '../kube/errors.ts';
 import type { ObjectRef } from '../kube/manifest.ts';
 import type { Counts, Orphan } from '../state/cluster-status.ts';
-import type { Drift, OwnerState } from '../state/summary.ts';
+import type { AppliedObject, Drift, Feature, OwnerState } from '../state/summary.ts';
 import type { FieldChange } from './object/content.ts';
-import type { Listed } from './source.ts';
+import { type Listed, type Step, WaitingError } from './source.ts';
 
 export type { Counts, Orphan };
 
@@ -18,8 +20,33 @@ export interface Change {
    * - `adopted`: it will stay when no longer wanted.
    * - `taken over`: Flyte made it, and now it counts as ours.
    * - `held`: part of a mass delete that is not confirmed.
+   * - `emptied`: an adopted binding lost its subjects.
    */
-  note?: 'adopted' | 'taken over' | 'recreated' | 'held';
+  note?: 'adopted' | 'taken over' | 'recreated' | 'held' | 'emptied';
+}
+
+/** Something that is wrong with one owner. */
+export interface Problem {
+  owner: string;
+  state: 'waiting' | 'failed';
+  message: string;
+  /** None if it concerns the whole owner. */
+  step?: Step;
+  /** The object that is not as it should be. */
+  object?: ObjectRef;
+  /** None of the owner's remaining objects may be written, as when its namespace is not to be had. */
+  halts?: boolean;
+  cause?: unknown;
+}
+
+/** What applying has done for one owner. */
+export interface OwnerProgress {
+  /** By key, the objects that are as they should be. */
+  records: Map<string, AppliedObject>;
+  drifts: (Drift & { feature: Feature; repaired: boolean })[];
+  changed: string[];
+  /** How many of its objects the pass has not come to. */
+  pending: number;
 }
 
 export interface OwnerResult {
@@ -28,6 +55,8 @@ export interface OwnerResult {
   message?: string;
   /** Where a failure arose. */
   phase?: 'render' | 'apply';
+  /** What is wrong, in no words: `failed render`, `waiting owner`, or a state and an object's key. */
+  causes: string[];
   /** Whether the state is another than before this pass. */
   transitioned: boolean;
   /** Drift that no earlier pass has told of. */
@@ -43,6 +72,10 @@ export interface PassResult {
   orphans: Orphan[];
   /** What went wrong that is no single owner's. */
   problems: string[];
+  /** What a user should know, though nothing has failed. */
+  warnings: string[];
+  /** The UIDs of unwanted objects that a later pass may yet remove. None unless this one saw every kind. */
+  postponed?: ReadonlySet<string>;
   /** `stopped`: by the signal, and another pass will go on from here. `failed`: the cluster could not be used. */
   ending: 'complete' | 'stopped' | 'failed';
   /** The lists of our own objects. */
@@ -62,4 +95,18 @@ export function countsOf(changes: Change[], unchanged: number): Counts {
     unchanged,
     drifted: count('drifted'),
   };
+}
+
+/** A cluster that is down is no owner's problem, so that is thrown on. */
+export function problemOf(cause: unknown, subject?: string, text = messageOf(cause)): Omit<Problem, 'owner'> {
+  if (cause instanceof UnreachableError) throw cause;
+  return {
+    state: cause instanceof WaitingError ? 'waiting' : 'failed',
+    message: subject ? `${subject}: ${text}` : text,
+    cause,
+  };
+}
+
+export function haltedBy(problems: Problem[]): Set<string> {
+  return new Set(problems.flatMap(({ owner, halts }) => (halts ? [owner] : [])));
 }

@@ -11,9 +11,15 @@ export interface Source {
   name: string;
   /** Whether two of its owners can want one object. If so, one that cannot render holds back pruning of such objects. */
   sharesObjects: boolean;
+  /** Whether its owners speak for the platform, so that their guardrails guard everyone else in a namespace too. */
+  isPlatform?: boolean;
   owners(): Promise<Owner[]>;
   /** What becomes of the objects of an owner that `owners` did not list. */
-  fate(ownerId: string): Fate;
+  retentionOf(ownerId: string): Retention;
+  /** Who describes this owner's project. Nothing if it has none, or that has been deleted. */
+  authorOf?(ownerId: string): 'workspace' | 'outside' | undefined;
+  /** Those that the workspace names for itself, as far as can be told without rendering. */
+  namedNamespaces?: NamedNamespace[];
   /** Owners that are known but not listed, such as archived ones. After state is lost, they may still hold objects. */
   dormant?: string[];
   /** The lists that `owners` read from the cluster, so that a watch can tell when to ask again. */
@@ -36,12 +42,15 @@ export interface Owner {
   id: string;
   /** Grows whenever the owner's input changes, where the source can tell. An older version never replaces a newer. */
   version?: number;
-  /** Whether writes that failed are tried again with growing pauses, rather than in every pass. */
-  backsOff?: boolean;
-  /** For an owner that tenants declare: it gets no object that exists, unless that is its own already. */
-  neverAdopts?: boolean;
   /** Throws if any part cannot render; the owner then keeps what it has. */
   render(): Rendering | Promise<Rendering>;
+  controller?: ControllerPolicy;
+}
+
+/** For an owner that a tenant declares in the cluster. It adopts nothing, and backs off when it keeps failing. */
+export interface ControllerPolicy {
+  /** Edits that must succeed before any of its objects is applied. They are made even if it cannot render. */
+  prerequisites: Edit[];
   /** Called before an object that has gone missing is made again. Throws WaitingError if the owner has gone too. */
   confirm?(): Promise<void>;
   /** Edits that tell the outcome, such as a status. Returns none if there is nothing new to tell. */
@@ -60,8 +69,10 @@ export interface Rendering {
   namespaces?: NamespaceClaim[];
   /** Profiles whose objects stay even when no step wants them. */
   leaves?: string[];
-  /** Edits that must succeed before any step is applied. */
-  first?: Edit[];
+  /** Whether the workspace still has this object of that profile to give, so that only the project lacks it. */
+  offers?(object: ObjectRef, profile: string): boolean;
+  /** The same for Pod Security labels. */
+  offersPodSecurity?: boolean;
 }
 
 /** Objects that are applied together, ordered by kind. */
@@ -101,6 +112,16 @@ export interface NamespaceClaim {
    * - `literal`: spelled out in the workspace, so it may be anyone's.
    */
   use: 'exclusive' | 'shared' | 'literal';
+  /** Whether something that the project's sender chose, such as a label, went into the name. */
+  fromSender?: boolean;
+}
+
+export interface NamedNamespace {
+  name: string;
+  /** Where the workspace names it. */
+  place: string;
+  /** Whether a profile lives there or describes it, rather than only put an object into it. */
+  isHome: boolean;
 }
 
 export type Mode = 'enforce' | 'report' | 'once';
@@ -112,13 +133,13 @@ export interface IgnoreRule {
   paths: string[];
 }
 
-export type Fate =
+export type Retention =
   /** Absence proves nothing. The reason is for `status`: "archived", "not in the workspace". */
   | { action: 'keep'; reason: string }
   /** The owner is known to be gone. */
   | { action: 'prune' }
-  /** Someone asked for the deletion by name, which confirms it whatever its size. */
-  | { action: 'delete'; namespaces: boolean; leaves?: string[] };
+  /** Someone asked for the deletion by name, which confirms it whatever its size: of all objects, or of these UIDs. */
+  | { action: 'delete'; namespaces: boolean; uids?: ReadonlySet<string>; leaves?: string[] };
 
 export type Outcome =
   | { state: 'ready' | 'drifted'; changed: string[] }

@@ -1,91 +1,149 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { JsonMap } from '../base/json.ts';
+import type { KubeClient, PatchOptions } from '../kube/client.ts';
 import type { Resource } from '../kube/discovery.ts';
-import { hasStatus } from '../kube/errors.ts';
-import { isDefinition, type LiveObject, type Manifest } from '../kube/manifest.ts';
-import type { Pass } from './context.ts';
-import type { Job } from './job.ts';
-import { withLiveValues } from './object/content.ts';
-import { clearingOf, removalOf, straysIn } from './object/foreign-fields.ts';
+import { hasStatus, UnknownKindError } from '../kube/errors.ts';
+import {
+  groupKindOf,
+  isDefinition,
+  keyOf,
+  type LiveObject,
+  type Manifest,
+  namespaceNamed,
+  type ObjectRef,
+} from '../kube/manifest.ts';
+import type { Context } from './context.ts';
+import { type Catalog, kindDefinedBy } from './live/catalog.ts';
+import { clearingOf, foreignFieldsIn, removalOf } from './object/foreign-fields.ts';
 import { reclaim } from './object/managed-fields.ts';
-import { fieldManagerOf, type Mark, markOf, withMark } from './object/marks.ts';
+import { fieldManagerOf, type Mark } from './object/marks.ts';
 import { isReady } from './object/readiness.ts';
 
-export interface Preconditions {
-  uid?: string;
-  resourceVersion?: string;
+/** A `uid` or `resourceVersion` in the body is a precondition. */
+export interface Apply {
+  resource: Resource;
+  body: Manifest;
+  mark?: Mark;
+  /** The object, if it has been read. */
+  live?: LiveObject;
 }
 
-/**
- * No object has this version, and the server checks a version only against an object that exists. So an apply that
- * names it creates the object or fails with a conflict: one request, and it can overwrite nothing.
- */
-export const MUST_NOT_EXIST: Preconditions = { resourceVersion: '1' };
+/** All that a pass writes goes through one of these. In a plan nothing is written, and no object comes back. */
+export interface Writer {
+  /** Whether someone will review the result, and so must see each update's fields and each deletion that is held. */
+  readonly explains: boolean;
+  create(apply: Apply): Promise<LiveObject | undefined>;
+  update(apply: Apply): Promise<LiveObject | undefined>;
+  patch(resource: Resource, object: ObjectRef, patch: JsonMap, options?: PatchOptions): Promise<LiveObject | undefined>;
+  /** Creates an object that will not be ours. */
+  post(resource: Resource, object: Manifest): Promise<void>;
+  /** Ask just before deleting: is the lease still ours, and is the input still the newest? */
+  mayDelete(): Promise<boolean>;
+  delete(
+    resource: Resource,
+    object: ObjectRef,
+    preconditions: { uid: string; resourceVersion?: string },
+  ): Promise<void>;
+  /** Makes a change to our own state. */
+  store(change: () => Promise<unknown>): Promise<void>;
+  /** Whether an object was refused only because earlier writes have not really been made. */
+  excuses(manifest: Manifest, error: unknown): boolean;
+}
 
 const ESTABLISHED_WITHIN_MS = 10_000;
 
-export function bodyOf(manifest: Manifest, mark: Mark | undefined, preconditions: Preconditions): Manifest {
-  const marked = mark ? withMark(manifest, mark) : manifest;
-  return { ...marked, metadata: { ...marked.metadata, ...preconditions } };
-}
-
-/** The body for an object that we have read. */
-export function bodyOver({ wish }: Job, live: LiveObject, mark: Mark | undefined): Manifest {
-  const { uid, resourceVersion } = live.metadata;
-  // What we decided from reading it holds only while it stays as it was: its ignored values, and that we may take it.
-  const pinned = wish.ignored.length > 0 || !markOf(live);
-  return bodyOf(withLiveValues(wish.manifest, live, wish.ignored), mark, pinned ? { uid, resourceVersion } : { uid });
-}
-
-/** Applies the body, and removes what an apply alone would leave behind. */
-export async function write(job: Job, body: Manifest, mark: Mark, live?: LiveObject): Promise<LiveObject> {
-  const { pass, resource } = job;
-  let object = await applyOver(job, body, mark, live, false);
-  const managedFields = reclaim(object, fieldManagerOf(pass.identity))?.managedFields;
-  if (managedFields) {
-    const metadata = { resourceVersion: object.metadata.resourceVersion, managedFields };
-    object = await applyAgain(job, body, await pass.client.patch(resource, object, { metadata }));
+export function clusterWriter({ client, identity }: Context, catalog: Catalog, mayDelete: Writer['mayDelete']): Writer {
+  /** Also removes what an apply alone would leave behind. */
+  async function apply(request: Apply): Promise<LiveObject> {
+    const { resource, body, mark } = request;
+    let object = await serverSideApply(client, request, false);
+    const managedFields = mark && reclaim(object, fieldManagerOf(identity))?.managedFields;
+    if (managedFields) {
+      const metadata = { resourceVersion: object.metadata.resourceVersion, managedFields };
+      object = await applyAgain(client, request, await client.patch(resource, object, { metadata }));
+    }
+    const foreign = foreignFieldsIn(object, body, mark);
+    if (foreign.length > 0) object = await client.patch(resource, object, removalOf(object, foreign));
+    if (!isDefinition(object)) return object;
+    catalog.define(object);
+    return established(client, resource, object);
   }
-  const strays = straysIn(object, body, mark);
-  if (strays.length > 0) object = await pass.client.patch(resource, object, removalOf(object, strays));
-  return isDefinition(object) ? established(pass, resource, object) : object;
+
+  return {
+    explains: false,
+    create: apply,
+    update: apply,
+    patch: (...patch) => client.patch(...patch),
+    async post(resource, object) {
+      await client.create(resource, object);
+      if (isDefinition(object)) catalog.define(object);
+    },
+    mayDelete,
+    delete: (...deletion) => client.delete(...deletion),
+    store: async (change) => void (await change()),
+    excuses: () => false,
+  };
 }
 
-/** An apply that, on an object which we created and have read, first clears whatever makes the result invalid. */
-export async function applyOver(
-  job: Job,
-  body: Manifest,
-  mark: Mark | undefined,
-  live: LiveObject | undefined,
-  dryRun: boolean,
-): Promise<LiveObject> {
-  const { pass, resource } = job;
+/** For `plan`. An update has had its dry run by now, to find its fields, so only a creation is sent. */
+export function dryRunWriter({ client }: Context): Writer {
+  const created = new Map<string, string>();
+  const deleted = new Set<string>();
+  const defined = new Set<string>();
+  const define = (object: Manifest): undefined => void (isDefinition(object) && defined.add(kindDefinedBy(object)));
+  return {
+    explains: true,
+    async create({ resource, body }) {
+      const { name, namespace = '' } = body.metadata;
+      const canBeAsked = !created.has(keyOf(namespaceNamed(namespace))) && !deleted.has(keyOf(body));
+      if (canBeAsked) await client.apply(resource, body, true);
+      created.set(keyOf(body), name);
+      return define(body);
+    },
+    update: async ({ body }) => define(body),
+    patch: async () => undefined,
+    post: async (_, object) => define(object),
+    mayDelete: async () => true,
+    delete: async (_, object) => void deleted.add(keyOf(object)),
+    store: async () => {},
+    excuses(manifest, error) {
+      if (error instanceof UnknownKindError || hasStatus(error, 422, 500)) return defined.has(groupKindOf(manifest));
+      if (!hasStatus(error, 403, 404)) return false;
+      const isNamed = (name: string): boolean =>
+        error.message.includes(`"${name}" not found`) || error.message.includes(`name ${name} was found`);
+      return created.values().some(isNamed);
+    },
+  };
+}
+
+/** On an object which we created and have read, it first clears whatever would make the result invalid. */
+export async function serverSideApply(client: KubeClient, request: Apply, dryRun: boolean): Promise<LiveObject> {
+  const { resource, body, mark, live } = request;
   try {
-    return await pass.client.apply(resource, body, dryRun);
+    return await client.apply(resource, body, dryRun);
   } catch (refusal) {
-    const clearing = live && mark?.origin === 'created' && clearingOf(refusal, live, body);
+    const clearing = live && mark?.provenance === 'created' && clearingOf(refusal, live, body);
     if (!clearing) throw refusal;
-    const cleared = await pass.client.patch(resource, live, clearing, { dryRun }).catch((error) => {
+    const cleared = await client.patch(resource, live, clearing, { dryRun }).catch((error) => {
       // Then the template itself is invalid, and the first refusal says why.
       throw hasStatus(error, 422) ? refusal : error;
     });
-    return dryRun ? cleared : applyAgain(job, body, cleared);
+    return dryRun ? cleared : applyAgain(client, request, cleared);
   }
 }
 
-function applyAgain({ pass, resource }: Job, body: Manifest, { metadata }: LiveObject): Promise<LiveObject> {
-  return pass.client.apply(
-    resource,
-    bodyOf(body, undefined, { uid: metadata.uid, resourceVersion: metadata.resourceVersion }),
-  );
+function applyAgain(client: KubeClient, { resource, body }: Apply, over: LiveObject): Promise<LiveObject> {
+  const { uid, resourceVersion } = over.metadata;
+  return client.apply(resource, { ...body, metadata: { ...body.metadata, uid, resourceVersion } });
 }
 
 /** It takes a moment, and its resources would otherwise wait for a whole pass. */
-async function established(pass: Pass, resource: Resource, definition: LiveObject): Promise<LiveObject> {
+async function established(client: KubeClient, resource: Resource, definition: LiveObject): Promise<LiveObject> {
   const deadline = Date.now() + ESTABLISHED_WITHIN_MS;
   let current = definition;
   while (!isReady(current) && Date.now() < deadline) {
     await sleep(25);
-    current = (await pass.client.get(resource, definition)) ?? current;
+    current = (await client.get(resource, definition)) ?? current;
   }
   return current;
 }

@@ -14,21 +14,10 @@ export function accessReader(
   secrets: Secrets,
   directory: string | undefined,
 ): (fresh: boolean) => Promise<Access> {
-  const place = 'secret' in kubeconfig ? `secret ${kubeconfig.secret}` : kubeconfig.file;
   let last: { text: string; access: Access } | undefined;
 
-  async function read(fresh: boolean): Promise<{ text: string; folder?: string }> {
-    if ('secret' in kubeconfig) return { text: await secrets.read(kubeconfig.secret, kubeconfig.key, fresh) };
-    if (directory === undefined) throw new Error(`a published revision cannot read ${place}; use { secret: NAME }`);
-    const path = pathOnDisk(kubeconfig.file, directory);
-    const bytes = await readFile(path).catch((cause) => {
-      throw new Error(`cannot read the kubeconfig ${place}: ${messageOf(cause)}`, { cause });
-    });
-    return { text: textOf(bytes, place), folder: dirname(path) };
-  }
-
   return async (fresh) => {
-    const { text, folder } = await read(fresh);
+    const { text, place, folder } = await read(kubeconfig, secrets, directory, fresh);
     if (fresh || last?.text !== text || last.access.expires <= Date.now()) {
       const context = parseKubeconfig(text, place, kubeconfig.context);
       last = {
@@ -38,4 +27,26 @@ export function accessReader(
     }
     return last.access;
   };
+}
+
+/** The address in a cluster's kubeconfig. Nobody logs in for it. */
+export async function serverIn({ kubeconfig }: ClusterConfig, secrets: Secrets, directory?: string): Promise<string> {
+  const { text, place } = await read(kubeconfig, secrets, directory, false);
+  return new URL(parseKubeconfig(text, place, kubeconfig.context).cluster.server).href;
+}
+
+async function read(
+  kubeconfig: ClusterConfig['kubeconfig'],
+  secrets: Secrets,
+  directory: string | undefined,
+  fresh: boolean,
+): Promise<{ text: string; place: string; folder?: string }> {
+  const place = 'secret' in kubeconfig ? `secret ${kubeconfig.secret}` : kubeconfig.file;
+  if ('secret' in kubeconfig) return { text: await secrets.read(kubeconfig.secret, kubeconfig.key, fresh), place };
+  if (directory === undefined) throw new Error(`a published revision cannot read ${place}; use { secret: NAME }`);
+  const path = pathOnDisk(kubeconfig.file, directory);
+  const bytes = await readFile(path).catch((cause) => {
+    throw new Error(`cannot read the kubeconfig ${place}: ${messageOf(cause)}`, { cause });
+  });
+  return { text: textOf(bytes, place), place, folder: dirname(path) };
 }

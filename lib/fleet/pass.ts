@@ -1,46 +1,98 @@
-import type { PassOptions } from '../engine/context.ts';
-import { runPass } from '../engine/pass.ts';
+import { type PassOptions, runPass } from '../engine/pass.ts';
 import type { PassResult } from '../engine/result.ts';
 import { Redactor } from '../kube/redactor.ts';
+import { tenantId } from '../sources/profiles/owner-id.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
 import type { Fleet } from './fleet.ts';
-import { keepHeapTight } from './heap.ts';
+import { checkIdentity } from './identity.ts';
+import { isInForce, isSpent } from './projects/deletion.ts';
 import { mergeProjects } from './projects/projects.ts';
-import { sourcesOf } from './sources.ts';
+import { controllerSources, workspaceSources } from './sources.ts';
 
 export type { PassOptions };
 
 type Setting = Partial<PassOptions> & { workspace: Workspace; stored: Project[]; onlyProject?: string };
 
-/** Hands the engine all that it needs for one cluster. */
+const MANY_TENANTS = 3000;
+
+/** Hands the engine all that it needs for one cluster, once that is known to be the right one. */
 export async function passOver(
   fleet: Fleet,
   cluster: string,
   { workspace, stored, onlyProject, ...options }: Setting,
 ): Promise<PassResult> {
   const { config, profiles } = workspace;
-  const [client, digest] = await Promise.all([fleet.clientOf(workspace, cluster), fleet.digest()]);
+  const { signal, epoch, inScope, dryRun: readOnly = false } = options;
+  const isWhole = onlyProject === undefined;
+  const [client, digest, confirmations] = await Promise.all([
+    fleet.clientOf(workspace, cluster),
+    fleet.digest(),
+    isWhole && stored.some(({ deleted }) => deleted?.at) ? fleet.confirmations.list(cluster) : [],
+  ]);
+  const identity = fleet.identityIn(workspace);
   const shared = {
     client,
     ledger: fleet.ledgerOf(cluster),
     redactor: new Redactor(),
-    signal: options.signal,
-    epoch: options.epoch,
+    identity,
+    cluster,
+    signal,
+    epoch,
   };
   const projects = mergeProjects(workspace, stored, onlyProject);
   await keepHeapTight(projects.length * Object.keys(config.domains).length);
-  const readOnly = options.dryRun ?? false;
-  return runPass({
+
+  const confirmed = confirmations.filter((each) => isInForce(each, projects));
+  const context = { ...shared, fleet, workspace, projects, onlyProject, readOnly, confirmed };
+  const preflight = checkIdentity(context);
+  const isRightCluster = preflight.then(
+    () => true,
+    () => false,
+  );
+  const sources = [...workspaceSources(context), ...(isWhole ? await controllerSources(context) : [])];
+  const agent = config.mode === 'report' ? undefined : config.clusters[cluster]?.sveltos;
+  const sveltos =
+    agent && (await isRightCluster)
+      ? await (await import('../sources/sveltos/index.ts')).consultSveltos({
+          ...shared,
+          ...agent,
+          collects: isWhole && !readOnly,
+        })
+      : undefined;
+
+  const result = await runPass({
     mayDelete: async () => false,
     ...options,
     ...shared,
-    sources: await sourcesOf({ ...shared, fleet, workspace, cluster, projects, onlyProject, readOnly }),
-    identity: fleet.identityIn(workspace),
-    cluster,
-    fleetClusters: Object.keys(config.clusters),
+    sources: sveltos ? sources.map(sveltos.withSummaries) : sources,
+    preflight,
     digest,
     adoptNamespaces: config.adoptNamespaces,
+    hasProfile: (profile) => profiles.some(({ name }) => name === profile),
     leaves: (profile) => (profiles.find(({ name }) => name === profile) ?? config).mode === 'report',
   });
+
+  const { postponed, ending } = result;
+  if (postponed && ending === 'complete' && !readOnly) {
+    const isSeenWhole = (project: string): boolean =>
+      Object.keys(config.domains).every((domain) => inScope?.(tenantId({ project, domain })) ?? true);
+    const spent = confirmations.filter((each) => isSeenWhole(each.project) && isSpent(each, stored, postponed));
+    // One that cannot be removed now covers nothing any more, and the next pass tries again.
+    await Promise.allSettled(spent.map((each) => fleet.confirmations.remove(cluster, each)));
+  }
+  return {
+    ...result,
+    warnings: [...((await isRightCluster) ? await preflight : []), ...result.warnings],
+    problems: [...result.problems, ...(ending === 'failed' ? [] : (sveltos?.problems ?? []))],
+    inputs: [...result.inputs, ...(sveltos?.inputs ?? [])],
+  };
+}
+
+/**
+ * V8 lets the heap grow to several times what is in use before it collects. For a large cluster that is hundreds of
+ * megabytes, so there we have it collect sooner, which costs a little time.
+ */
+async function keepHeapTight(tenants: number): Promise<void> {
+  if (tenants >= MANY_TENANTS) (await import('node:v8')).setFlagsFromString('--heap-growing-percent=10');
 }

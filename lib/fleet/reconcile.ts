@@ -83,7 +83,16 @@ export function provisionProject(
 }
 
 export function emptyReport(cluster: string, fields: Partial<ClusterReport>): ClusterReport {
-  const nothing = { changes: [], owners: [], ownerCount: 0, orphans: [], problems: [], listed: [], inputs: [] };
+  const nothing = {
+    changes: [],
+    owners: [],
+    ownerCount: 0,
+    orphans: [],
+    problems: [],
+    warnings: [],
+    listed: [],
+    inputs: [],
+  };
   return { cluster, durationMs: 0, counts: countsOf([], 0), ending: 'complete', ...nothing, ...fields };
 }
 

@@ -1,13 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
-import pLimit from 'p-limit';
-import { messageOf } from '../base/errors.ts';
-import { ANNOTATIONS } from '../engine/object/annotations.ts';
+import { runOf } from '../engine/desired/owners.ts';
+import { type DesiredObject, render } from '../engine/desired/render.ts';
+import { resolve } from '../engine/desired/resolve.ts';
 import { compileReadiness } from '../engine/object/readiness.ts';
-import { collisionWith, describeConflict } from '../engine/ownership.ts';
-import type { Owner, RenderedObject, Rendering } from '../engine/source.ts';
+import { type Problem, problemOf } from '../engine/result.ts';
+import type { RenderedObject } from '../engine/source.ts';
 import { keyOf } from '../kube/manifest.ts';
-import { type SourceContext, workspaceSources } from './profile-sources.ts';
 import { ownerFilterOf, type Scope } from './scope.ts';
+import { type SourceContext, workspaceSources } from './sources.ts';
 
 export interface Rendered {
   owners: number;
@@ -15,63 +14,55 @@ export interface Rendered {
   errors: { owner: string; message: string }[];
 }
 
-const RENDERS_AT_ONCE = 16;
-
-/** What the workspace produces for one cluster, without asking it. With no incumbent to go by, the first owner wins. */
+/** What the workspace produces for one cluster, resolved as a pass over an empty one would, but without asking it. */
 export async function renderCluster(context: SourceContext, scope: Scope): Promise<Rendered> {
-  const inScope = ownerFilterOf(scope);
-  const listed = await Promise.all(workspaceSources(context).map((source) => source.owners()));
-  const owners = listed.flat().filter(({ id }) => inScope?.(id) ?? true);
-  const renderings = await pLimit(RENDERS_AT_ONCE).map(owners, async (owner) => ({
-    owner: owner.id,
-    result: await attempt(owner),
-  }));
-
-  const errors: Rendered['errors'] = [];
-  const objects = new Map<string, Rendered['objects'][number]>();
-  const namespaces = new Map<string, { owner: string; exclusive: boolean }>();
-  for (const { owner, result } of renderings) {
-    const refusal = typeof result === 'string' ? result : claimNamespaces(owner, result, namespaces);
-    if (refusal) errors.push({ owner, message: context.redactor.mask(refusal) });
-    if (refusal || typeof result === 'string') continue;
-    for (const object of result.steps.flatMap((step) => step.objects)) {
-      const first = objects.get(keyOf(object.manifest));
-      if (!first) objects.set(keyOf(object.manifest), { ...object, owner });
-      else if (!isDeepStrictEqual(first.manifest, object.manifest)) {
-        errors.push({ owner, message: describeConflict(object.manifest, { owner, origin: object.origin }, first) });
-      }
-    }
-  }
-  return { owners: owners.length, objects: [...objects.values()], errors };
+  const { fleet, workspace, redactor } = context;
+  const inScope = ownerFilterOf(scope) ?? (() => true);
+  const listed = await Promise.all(
+    workspaceSources(context).map(async (source) =>
+      (await source.owners()).filter(({ id }) => inScope(id)).map((owner) => runOf({}, owner, source)),
+    ),
+  );
+  const offline = {
+    digest: await fleet.digest(),
+    now: Date.now(),
+    signal: new AbortController().signal,
+    abort: () => undefined,
+  };
+  const { runs, problems: unrendered } = await render(offline, listed.flat());
+  const { objects, problems: conflicts } = resolve(
+    { identity: fleet.identityIn(workspace) },
+    runs,
+    new Map(),
+    new Map(),
+  );
+  const unready = await Promise.all(objects.flatMap(({ agreeing }) => agreeing).map(checkReadiness));
+  const problems = [...unrendered, ...conflicts, ...unready.flat()];
+  const byOwner = Map.groupBy(problems, ({ owner }) => owner);
+  const chosen = new Set(objects.map(({ desired }) => `${desired.run.owner.id} ${desired.key}`));
+  return {
+    owners: runs.length,
+    // As they were written, which is not always as they are sent.
+    objects: runs.flatMap(({ owner: { id }, rendering }) =>
+      (rendering?.steps ?? [])
+        .flatMap((step) => step.objects)
+        .flatMap((object) => (chosen.has(`${id} ${keyOf(object.manifest)}`) ? { ...object, owner: id } : [])),
+    ),
+    errors: runs.flatMap(({ owner: { id } }) =>
+      [...new Set(byOwner.get(id)?.map(({ message }) => redactor.mask(message)))].map((message) => ({
+        owner: id,
+        message,
+      })),
+    ),
+  };
 }
 
-/** The rendering, or why there is none. */
-async function attempt(owner: Owner): Promise<Rendering | string> {
+async function checkReadiness({ readiness, step, origin, sensitive, run }: DesiredObject): Promise<Problem[]> {
+  const place = step.readiness?.some(({ expression }) => expression === readiness) ? `profile ${step.profile}` : origin;
   try {
-    const rendering = await owner.render();
-    for (const { objects, readiness = [], profile } of rendering.steps) {
-      for (const { expression } of readiness) await compileReadiness(expression, `profile ${profile}`);
-      for (const { manifest, origin } of objects) {
-        const expression = manifest.metadata.annotations?.[ANNOTATIONS.ready];
-        if (expression) await compileReadiness(expression, origin);
-      }
-    }
-    return rendering;
+    if (readiness) await compileReadiness(readiness, place, sensitive);
+    return [];
   } catch (error) {
-    return messageOf(error);
+    return [{ ...problemOf(error), owner: run.owner.id }];
   }
-}
-
-function claimNamespaces(
-  owner: string,
-  { namespaces = [] }: Rendering,
-  taken: Map<string, { owner: string; exclusive: boolean }>,
-): string | undefined {
-  for (const claim of namespaces.filter(({ use }) => use !== 'literal')) {
-    const incumbent = taken.get(claim.name) ?? { owner, exclusive: claim.use === 'exclusive' };
-    const collision = collisionWith(incumbent, owner, claim);
-    if (collision) return `Namespace ${claim.name}: ${collision}`;
-    taken.set(claim.name, incumbent);
-  }
-  return undefined;
 }

@@ -1,30 +1,59 @@
 import type { Source } from '../engine/source.ts';
 import type { KubeClient } from '../kube/client.ts';
+import type { Redactor } from '../kube/redactor.ts';
+import { type ProgramRenderer, profileSources } from '../sources/profiles/index.ts';
+import type { Confirmation } from '../state/confirmations.ts';
 import type { Ledger } from '../state/ledger.ts';
-import { type SourceContext, workspaceSources } from './profile-sources.ts';
+import type { Workspace } from '../workspace/load.ts';
+import type { Project } from '../workspace/project.ts';
+import type { Fleet } from './fleet.ts';
 
-export interface PassContext extends SourceContext {
-  cluster: string;
-  client: KubeClient;
-  ledger: Ledger;
-  /** The lease's, for a pass that holds one. */
-  epoch?: number;
+/** What the sources of one cluster work from. */
+export interface SourceContext {
+  fleet: Fleet;
+  workspace: Workspace;
+  /** None only to render a workspace that has no cluster. */
+  cluster: string | undefined;
+  /** None for `render` and `validate`, which need no cluster. */
+  client?: KubeClient;
+  /** A pass's. It is loaded before any owner renders. */
+  ledger?: Ledger;
+  projects: Project[];
+  /** The confirmations that are in force on this cluster. */
+  confirmed?: Confirmation[];
+  redactor: Redactor;
+  /** For a project event: only that project's tenants. */
+  onlyProject?: string;
+  /** Nothing may be stored. */
+  readOnly: boolean;
+  masked?: boolean;
+  /** Hears of each profile that needs the missing `client`, and that then renders nothing rather than fail. */
+  onLeftOut?(profile: string): void;
+  signal?: AbortSignal;
 }
 
-/** Every source that a pass over the cluster has. */
-export async function sourcesOf(context: PassContext): Promise<Source[]> {
-  const { fleet, workspace, cluster, readOnly, onlyProject } = context;
-  const { mode, clusters } = workspace.config;
-  const isWhole = onlyProject === undefined;
-  const sources = [...workspaceSources(context), ...(isWhole ? await controllerSources(context) : [])];
-  const sveltos = clusters[cluster]?.sveltos;
-  if (!sveltos || mode === 'report') return sources;
-  const { withSveltos } = await import('../sources/sveltos/index.ts');
-  const identity = fleet.identityIn(workspace);
-  return withSveltos(sources, { ...context, ...sveltos, identity, collects: isWhole && !readOnly });
+/** The tenants and per-cluster profiles of the workspace. */
+export function workspaceSources(context: SourceContext): Source[] {
+  const { fleet, workspace, cluster, projects, redactor, onlyProject, masked, confirmed } = context;
+  const reader = { redactor, secret: (id: string, key?: string) => fleet.services.secrets.read(id, key) };
+  return profileSources({
+    workspace,
+    cluster,
+    projects,
+    reader,
+    onlyProject,
+    masked,
+    confirmed,
+    programs: lazyPrograms(context),
+  });
 }
 
-async function controllerSources({ fleet, workspace: { config }, client }: PassContext): Promise<Source[]> {
+/** Those of the controllers that are turned on. */
+export async function controllerSources({
+  fleet,
+  workspace: { config },
+  client,
+}: SourceContext & { client: KubeClient }): Promise<Source[]> {
   const { cronTriggers, registries } = config.controllers;
   if (!cronTriggers && !registries) return [];
   const { declaredSource } = await import('../sources/controllers/index.ts');
@@ -41,4 +70,23 @@ async function controllerSources({ fleet, workspace: { config }, client }: PassC
     sources.push(declaredSource(controller, { client, mode, namespaces: registries.namespaces }));
   }
   return sources;
+}
+
+/** A workspace of templates alone loads none of this. */
+function lazyPrograms({ fleet, ...context }: SourceContext): ProgramRenderer {
+  const open = async (): Promise<ProgramRenderer> => {
+    const { table } = fleet.services;
+    const [{ Programs }, key] = await Promise.all([
+      import('../sources/profiles/programs/index.ts'),
+      fleet.services.digestKey(),
+    ]);
+    return new Programs({ ...context, table, key });
+  };
+  let programs: Promise<ProgramRenderer> | undefined;
+  return {
+    async render(request) {
+      programs ??= open();
+      return (await programs).render(request);
+    },
+  };
 }

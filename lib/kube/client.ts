@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Chaos } from '../base/chaos.ts';
 import type { JsonMap } from '../base/json.ts';
+import type { Access } from './access.ts';
 import type { Request } from './connection.ts';
 import { apiPathOf, Discovery, pathSegment, type Resource } from './discovery.ts';
 import { absent, KubeError } from './errors.ts';
@@ -53,7 +54,7 @@ export class KubeClient {
   readonly discovery: Discovery;
   readonly #transport: Transport;
   readonly #options: ClientOptions;
-  #server?: string;
+  #access?: Access;
 
   constructor(options: ClientOptions) {
     this.#options = options;
@@ -66,12 +67,17 @@ export class KubeClient {
     return this.#transport.throttle.concurrency;
   }
 
+  /** How the cluster was last opened. It is the same object for as long as the kubeconfig is the same. */
+  get access(): Access | undefined {
+    return this.#access;
+  }
+
   /** Call before each piece of work: the kubeconfig may have changed since the last. */
   async open(): Promise<void> {
     // If the kubeconfig cannot be had, every request says so.
-    const server = (await this.#transport.open())?.access.server.href;
-    if (server !== this.#server) this.discovery.forget();
-    this.#server = server;
+    const access = (await this.#transport.open())?.access;
+    if (access?.server.href !== this.#access?.server.href) this.discovery.forget();
+    this.#access = access;
     this.discovery.doubt();
   }
 

@@ -22,18 +22,27 @@ export interface ManagedFieldsEntry extends JsonMap {
   fieldsV1?: JsonMap;
 }
 
-export interface LiveMetadata extends Metadata {
+export interface OwnerReference extends TypeRef, JsonMap {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+}
+
+interface ServerMetadata extends Metadata {
   uid: string;
   resourceVersion: string;
   generation?: number;
   deletionTimestamp?: string;
   finalizers?: string[];
+  ownerReferences?: OwnerReference[];
   managedFields?: ManagedFieldsEntry[];
 }
 
 /** An object as the server returned it. */
 export interface LiveObject extends Manifest {
-  metadata: LiveMetadata;
+  metadata: ServerMetadata;
 }
 
 export interface TypeRef {
@@ -81,6 +90,11 @@ export function isDefinition(type: TypeRef): boolean {
 
 export function refOf({ apiVersion, kind, metadata: { name, namespace } }: ObjectRef): ObjectRef {
   return { apiVersion, kind, metadata: { name, namespace } };
+}
+
+/** The namespace that the object is in, or is. */
+export function namespaceOf(object: ObjectRef): string | undefined {
+  return isNamespace(object) ? object.metadata.name : object.metadata.namespace;
 }
 
 export function namespaceNamed(name: string): Manifest {

@@ -1,26 +1,63 @@
-import { isMap } from '../base/json.ts';
-import { isSecret, type Manifest } from './manifest.ts';
+import { fromPointer, toPointer } from '../base/json.ts';
 
 export const MASK = '***';
 
 /** Below this length a secret is masked only as a whole word, or no message would stay readable. */
 const SHORT = 4;
 
-/** Keeps secrets out of text that others wrote, such as a server's or a program's error. */
+/** Fields that the server may name though no template does. */
+const COMMON_KEYS =
+  `metadata labels annotations managedFields finalizers ownerReferences name namespace spec status data stringData
+  binaryData type immutable template selector matchLabels containers initContainers image env value valueFrom args command
+  ports volumes volumeMounts resources limits requests hard replicas restartPolicy rules subjects roleRef tls.crt tls.key
+  .dockerconfigjson kubestamp.dev/mark kubestamp.dev/installation kubestamp.dev/spec-hash`.split(/\s+/);
+const WRITTEN_KEY = /(?<![\w./-])[\w./-]+(?=["']?[ \t]*:)/g;
+
+/**
+ * Masks the secrets that it is told of. That is only a net for text which should hold none: of an object that does, show
+ * nothing but what is known to be safe, such as the keys that `maskPointer` and `maskField` leave.
+ */
 export class Redactor {
   readonly #spellings = new Set<string>();
+  #files: ReadonlyMap<string, Uint8Array> = new Map();
+  #keys?: Set<string>;
 
   add(secret: string): void {
     for (const spelling of spellingsOf(secret)) this.#spellings.add(spelling);
   }
 
-  /** Masks every secret added so far, and the data of the object that the text is about if it is a Secret. */
-  mask(text: string, about?: Manifest): string {
-    const spellings = [...this.#spellings, ...(about ? secretDataOf(about).flatMap(spellingsOf) : [])];
-    return spellings
+  /** The keys that are written in the workspace's files are no secret. */
+  trust(files: ReadonlyMap<string, Uint8Array>): void {
+    this.#files = files;
+  }
+
+  mask(text: string): string {
+    return [...this.#spellings]
       .filter((spelling) => text.includes(spelling))
       .sort((a, b) => b.length - a.length)
       .reduce(maskSpelling, text);
+  }
+
+  maskPointer(pointer: string): string {
+    return toPointer(fromPointer(pointer).map((key) => (this.#isSafe(key) ? key : MASK)));
+  }
+
+  /** For `spec.env[0].value` and `data[KEY]`. A key may hold dots, so all goes from the first part that is not safe. */
+  maskField(field: string): string {
+    const parts = field.match(/\[\d+\]|\[.*|\.?[^.[]+|\./gs) ?? [];
+    const cut = parts.findIndex((part) => !this.#isSafe(part.replace(/^[.[]|\]$/g, '')));
+    if (cut < 0) return field;
+    return parts.slice(0, cut).join('') + (parts[cut]?.startsWith('[') ? `[${MASK}]` : cut > 0 ? `.${MASK}` : MASK);
+  }
+
+  #isSafe(key: string): boolean {
+    if (!this.#keys) {
+      const written = [...this.#files.values()].flatMap(
+        (bytes) => Buffer.from(bytes).toString().match(WRITTEN_KEY) ?? [],
+      );
+      this.#keys = new Set([...COMMON_KEYS, ...written].flatMap((each) => [each, ...each.split('.')]));
+    }
+    return (this.#keys.has(key) || /^\d\d?$/.test(key)) && this.mask(key) === key;
   }
 }
 
@@ -39,12 +76,4 @@ function spellingsOf(secret: string): string[] {
     return [text, json, json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`)];
   });
   return [base64, ...quoted].filter((spelling) => spelling.trim() !== '');
-}
-
-function secretDataOf(manifest: Manifest): string[] {
-  if (!isSecret(manifest)) return [];
-  const texts = (data: unknown): string[] =>
-    Object.values(isMap(data) ? data : {}).map((value) => (typeof value === 'string' ? value : JSON.stringify(value)));
-  const encoded = texts(manifest.data);
-  return [...texts(manifest.stringData), ...encoded, ...encoded.map((text) => Buffer.from(text, 'base64').toString())];
 }

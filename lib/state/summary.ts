@@ -2,7 +2,8 @@ import * as z from 'zod';
 
 export type Feature = z.output<typeof feature>;
 export type AppliedObject = z.output<typeof appliedObject>;
-export type Origin = AppliedObject['origin'];
+/** How an object came to be ours. */
+export type Provenance = AppliedObject['origin'];
 export type Drift = z.output<typeof drift>;
 export type FeatureSummary = z.output<typeof featureSummary>;
 export type ResourceSummary = z.output<typeof summarySchema>;

@@ -8,6 +8,7 @@ import type { Scope } from './text.ts';
 export interface DataTemplate {
   /** The values that it uses. */
   names: string[];
+  text: string;
   fill(scope: Scope): { data: Json; sensitive: boolean };
 }
 
@@ -18,7 +19,7 @@ export function compileData(text: string, file: string): DataTemplate {
   if (root.kind !== 'map') throw inputErrorAt(file, root.line, 'must be a map of keys and values');
   const { body, slots } = compileTree(root, template);
   const names = namesIn(slots);
-  return { names, fill: (scope) => ({ data: fill(body, scope), sensitive: usesSecret(names, scope) }) };
+  return { names, text, fill: (scope) => ({ data: fill(body, scope), sensitive: usesSecret(names, scope) }) };
 }
 
 export function namesIn(slots: Slot[]): string[] {

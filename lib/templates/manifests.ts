@@ -7,9 +7,10 @@ import { isEmpty, type YamlNode } from '../yaml/tree.ts';
 import { compileTree, fill, type Slot } from './compile.ts';
 import { namesIn, usesSecret } from './data.ts';
 import { type ParsedTemplate, parseTemplate } from './parse.ts';
+import type { Part } from './placeholder.ts';
 import { ANY_KEY } from './places.ts';
 import { withoutClusterTraces } from './saved.ts';
-import type { Scope } from './text.ts';
+import type { Scope, Value } from './text.ts';
 
 /** One object of a template file. */
 export interface ManifestTemplate {
@@ -17,6 +18,8 @@ export interface ManifestTemplate {
   origin: string;
   /** The values that it uses. */
   names: string[];
+  /** How it spells these. A Namespace's own name counts as its namespace. */
+  identity: Record<'kind' | 'name' | 'namespace', Part[]>;
   /** The object itself, if it has no placeholder. */
   constant?: Manifest;
   fill(scope: Scope): FilledManifest;
@@ -27,7 +30,7 @@ export interface FilledManifest {
   origin: string;
   sensitive: boolean;
   /** Set if placeholders made the object's namespace, or the name of a Namespace. */
-  computedNamespace?: { fromProject: boolean };
+  computedNamespace?: Pick<Value, 'fromProject' | 'fromSender'>;
 }
 
 const REQUIRED = [['apiVersion'], ['kind'], ['metadata', 'name']];
@@ -78,23 +81,37 @@ function compileManifest(node: YamlNode, template: ParsedTemplate): ManifestTemp
     throw inputErrorAt(file, node.line, 'a key of the object itself, or of its metadata, cannot be a placeholder');
   }
   const names = namesIn(slots);
-  const identity = slotsAt(slots, ...IDENTITY);
+  const shownToAll = slotsAt(slots, ...IDENTITY);
   const inName = namesIn(slotsAt(slots, ['metadata', 'name']));
   const inNamespace = namesIn(slotsAt(slots, ['metadata', 'namespace']));
 
   const fillManifest = (scope: Scope): FilledManifest => {
-    const leak = identity.find(({ placeholder }) => scope.get(placeholder.name)?.secret);
+    const leak = shownToAll.find(({ placeholder }) => scope.get(placeholder.name)?.secret);
     if (leak) {
       const { place, name } = leak.placeholder;
       throw new Error(`${place}: "${name}" is secret, and ${leak.place.join('.')} is shown to all; use a plain value`);
     }
     const manifest = asManifest(fill(body, scope), origin);
     const used = isNamespace(manifest) ? inName : inNamespace;
+    const has = (trait: 'fromProject' | 'fromSender'): boolean => used.some((name) => scope.get(name)?.[trait]);
     const computedNamespace =
-      used.length > 0 ? { fromProject: used.some((name) => scope.get(name)?.fromProject) } : undefined;
+      used.length > 0 ? { fromProject: has('fromProject'), fromSender: has('fromSender') } : undefined;
     return { manifest, origin, sensitive: usesSecret(names, scope), computedNamespace };
   };
-  return { origin, names, fill: fillManifest, constant: typeof body === 'function' ? undefined : (body as Manifest) };
+  const partsAt = (...path: string[]): Part[] => {
+    const scalar = nodeAt(node, path, file);
+    return scalar?.kind === 'scalar' && !isEmpty(scalar) ? template.partsOf(scalar) : [];
+  };
+  const name = partsAt('metadata', 'name');
+  const namespace = partsAt('kind').join() === 'Namespace' ? name : partsAt('metadata', 'namespace');
+  const identity = { kind: partsAt('kind'), name, namespace };
+  return {
+    origin,
+    names,
+    identity,
+    fill: fillManifest,
+    constant: typeof body === 'function' ? undefined : (body as Manifest),
+  };
 }
 
 function checkShape(object: YamlNode, file: string): void {

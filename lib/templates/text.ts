@@ -6,6 +6,8 @@ export interface Value {
   secret?: boolean;
   /** Whether the project's name went into it. */
   fromProject?: boolean;
+  /** Whether something that the project's sender chose went into it. */
+  fromSender?: boolean;
   /** Whether it becomes a number or boolean where it spells one. */
   typed?: boolean;
   /** The value as the workspace spells it, built-ins unfilled. Only this can become a list or map. */
@@ -23,7 +25,7 @@ export interface Scope {
 
 /** Joins text and values. In unquoted text, values are trimmed. */
 export function fillText(parts: Part[], scope: Scope, unquoted: boolean): Value {
-  const filled = { text: '', secret: false, fromProject: false };
+  const filled = { text: '', secret: false, fromProject: false, fromSender: false };
   for (const part of parts) {
     if (typeof part === 'string') {
       filled.text += part;
@@ -33,6 +35,7 @@ export function fillText(parts: Part[], scope: Scope, unquoted: boolean): Value 
     filled.text += unquoted ? value.text.trim() : value.text;
     filled.secret ||= value.secret === true;
     filled.fromProject ||= value.fromProject === true;
+    filled.fromSender ||= value.fromSender === true;
   }
   if (filled.secret && scope.masked) filled.text = MASK;
   return filled;
@@ -52,5 +55,5 @@ function applyFilter(value: Value | undefined, filter: Filter): Value | undefine
   if (filter.name === 'default') return value ?? { text: filter.text, typed: true, spelling: filter.text };
   if (!value) return undefined;
   const text = filter.name === 'json' ? JSON.stringify(value.text) : Buffer.from(value.text).toString('base64');
-  return { text, secret: value.secret, fromProject: value.fromProject };
+  return { text, secret: value.secret, fromProject: value.fromProject, fromSender: value.fromSender };
 }

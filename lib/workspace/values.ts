@@ -123,9 +123,11 @@ export class SubjectValues implements Scope {
     const { value, from, outside } = setting;
     if (typeof value !== 'string') throw new Error(`${from}.${name} was used before it was loaded`);
     const spelling = outside ? undefined : value;
-    if (!value.includes('{{')) return { text: value, typed: true, spelling };
-    if (outside && this.#subject.tenant?.project.origin === 'flyte') return this.#attribute(name, value);
-    return { ...fillText(splitText(value, `${from}.${name}`, isBuiltIn), this, false), spelling };
+    if (!value.includes('{{')) return { text: value, typed: true, spelling, fromSender: outside };
+    if (outside && this.#subject.tenant?.project.origin === 'flyte')
+      return { ...this.#attribute(name, value), fromSender: true };
+    const filled = fillText(splitText(value, `${from}.${name}`, isBuiltIn), this, false);
+    return { ...filled, spelling, fromSender: outside || filled.fromSender };
   }
 
   /** Flyte fills an attribute from its own configuration, which is now the workspace. Secrets are not for it to name. */
@@ -147,7 +149,9 @@ export class SubjectValues implements Scope {
     let text = name === 'domain' ? tenant?.domain : cluster;
     const [, owner, label] = /^(\w+)\.labels\.(.+)$/.exec(name) ?? [];
     if (label) text = own(owner === 'project' ? tenant?.project.labels : clusterLabels(this.#subject), label);
-    return text === undefined ? undefined : { text };
+    return text === undefined
+      ? undefined
+      : { text, fromSender: owner === 'project' && tenant?.project.origin !== 'workspace' };
   }
 
   #namespace(): Value {

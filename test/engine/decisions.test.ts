@@ -20,7 +20,7 @@ describe('pruning', () => {
         is: fc.constant('done'),
         leaves: fc.constantFrom(false, false, true),
         isUnfinished: fc.constantFrom(false, false, true),
-        request: fc.option(fc.record({ namespaces: fc.boolean() }), { nil: undefined, freq: 2 }),
+        request: fc.option(fc.record({ namespaces: fc.boolean(), covers: fc.boolean() }), { nil: undefined, freq: 2 }),
       }),
     },
     fc.record({ is: fc.constantFrom('unsure', 'kept'), owner: fc.constant('tenant/x/y') }),
@@ -29,23 +29,30 @@ describe('pruning', () => {
     object: fc
       .constantFrom('ConfigMap', 'Namespace', 'PersistentVolumeClaim', 'PersistentVolume')
       .map((kind) => object('v1', kind, 'x') as Manifest),
-    origin: fc.constantFrom('created', 'adopted'),
+    provenance: fc.constantFrom('created', 'adopted'),
+    isLastGuardrail: fc.constantFrom(false, false, true),
     profile: fc.constant('templates'),
     keep: fc.boolean(),
-    parties: fc.array(standing, { maxLength: 3 }),
+    claimants: fc.array(standing, { maxLength: 3 }),
   });
 
   test('deletes exactly what we created, nobody keeps, and everybody has let go of', async () => {
     await fc.assert(
       fc.property(candidate, (each) => {
         const isLetGo =
-          each.parties.length > 0 &&
-          each.parties.every((party) => party.is === 'done' && !party.leaves && !party.isUnfinished);
+          each.claimants.length > 0 &&
+          each.claimants.every((party) => party.is === 'done' && !party.leaves && !party.isUnfinished);
         const isAskedFor =
           each.object.kind === 'Namespace' &&
-          each.parties.every((party) => party.is === 'done' && party.request?.namespaces);
+          each.claimants.every((party) => party.is === 'done' && party.request?.namespaces);
+        const isCovered = each.claimants.some((party) => party.is === 'done' && (party.request?.covers ?? true));
         const mayGo =
-          each.origin === 'created' && !each.keep && isLetGo && (each.object.kind === 'ConfigMap' || isAskedFor);
+          each.provenance === 'created' &&
+          isCovered &&
+          !each.isLastGuardrail &&
+          !each.keep &&
+          isLetGo &&
+          (each.object.kind === 'ConfigMap' || isAskedFor);
         expect(verdictOn(each).action === 'delete').toBe(mayGo);
       }),
       { ...SEEDED, numRuns: 3000 },
@@ -68,7 +75,7 @@ describe('a mark', () => {
       format: fc.constant(1),
       installation: word,
       stack: fc.option(word, { nil: undefined }),
-      origin: fc.constantFrom('created', 'adopted'),
+      provenance: fc.constantFrom('created', 'adopted'),
       cluster: word,
       owner: word,
       profile: word,
@@ -76,6 +83,8 @@ describe('a mark', () => {
       exclusive: fc.boolean(),
       flyte: fc.boolean(),
       closed: fc.boolean(),
+      provisional: fc.boolean(),
+      specHash: fc.option(word, { nil: undefined }),
     },
     { noNullPrototype: true },
   );
@@ -99,7 +108,7 @@ describe('a mark', () => {
         'v=1 created-by=default cluster=east owner=tenant/a/dev profile=templates seal=1bdfd9de8227d55a',
     };
     const live = object('v1', 'ResourceQuota', 'q', { metadata: { namespace: 'a-dev', annotations } }) as LiveObject;
-    expect(markOf(live)).toMatchObject({ installation: 'default', origin: 'created', owner: 'tenant/a/dev' });
+    expect(markOf(live)).toMatchObject({ installation: 'default', provenance: 'created', owner: 'tenant/a/dev' });
   });
 });
 

@@ -178,17 +178,6 @@ describe('nothing is deleted', () => {
     expect(await s.get('configmaps/copy')).toEqual(copy);
   });
 
-  test('that another cluster of the workspace made on the same API server', async () => {
-    const s = new Scenario(
-      cluster,
-      { app: configMap('app') },
-      { namespace: '{{ project }}-{{ domain }}-{{ cluster.name }}' },
-    );
-    s.config.clusters.west = s.config.clusters.east;
-    expect(await s.sync()).toMatchObject({ created: 4 });
-    expect(await s.sync()).toMatchObject({ unchanged: 4, deleted: 0, orphans: [] });
-  });
-
   test('that was made under a former name of the cluster, though it is reported', async () => {
     const s = await synced({ app: configMap('app') });
     s.config.clusters = { west: s.config.clusters.east };

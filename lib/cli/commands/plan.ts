@@ -25,6 +25,7 @@ export async function plan(call: PlanCall): Promise<ExitStatus> {
   const changes = groupChanges(reports);
   if (call.json) printJson({ ...totals, changes });
   else print((call.format === 'markdown' ? planAsMarkdown : planAsText)(changes, totals).join('\n'));
+  caution(totals.warnings);
   warnOfErrors(totals.errors);
   if (totals.errors.length > 0) return EXIT.failed;
   return call.exitCode && changes.some(({ action }) => action !== 'drifted') ? EXIT.wouldChange : EXIT.done;
@@ -40,7 +41,6 @@ async function planFleet(
   const { stored, problems } = await previewProjects(fleet, workspace);
   await checkScope(fleet, workspace, call, stored);
   const warnings = warningsOf(workspace, mergeProjects(workspace, stored)).map(describeWarning);
-  caution(warnings);
   const reports = await pLimit(CLUSTERS_AT_ONCE).map(clusters, (cluster) => {
     const onProgress = (done: number, total: number): void => bar.update(cluster, done, total);
     return planCluster(fleet, cluster, { scope: call, allowMassDelete: call.allowMassDelete, onProgress }, stored);

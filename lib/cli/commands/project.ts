@@ -1,9 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { InputError } from '../../base/errors.ts';
 import { clusterIn, type Fleet } from '../../fleet/fleet.ts';
+import { confirm, holdingsOf, isInForce } from '../../fleet/projects/deletion.ts';
 import { projectsOf } from '../../fleet/projects/projects.ts';
-import { planCluster, provisionProject } from '../../fleet/reconcile.ts';
+import { provisionProject } from '../../fleet/reconcile.ts';
 import { CLUSTERS_AT_ONCE } from '../../fleet/sync.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
 import { type Cause, versionAfter } from '../../state/projects.ts';
@@ -25,14 +25,12 @@ export async function add(call: ChangeCall, id: string): Promise<ExitStatus> {
   await using fleet = await openFleet(call);
   const { workspace, stored } = await lookUp(fleet, id);
   const clusters = clustersFor(workspace, call);
-  const project = parseOutsideProject(withSettings({ id }, call), workspace.config);
-  const settingsOf = ({ labels, values, domains }: Omit<Project, 'origin'>): unknown =>
-    JSON.parse(JSON.stringify({ labels, values, domains }));
-  if (stored && !stored.archived && !isDeepStrictEqual(settingsOf(stored), settingsOf(project))) {
-    throw new InputError(`project ${id} exists, with other settings; change it with "kubestamp project set"`);
-  }
-  await store(fleet, project, stored, 'created');
-  if (!call.json) print(`Added project ${id}.`);
+  const kept = stored && !stored.deleted ? stored : { id };
+  await store(fleet, parseOutsideProject(withSettings(kept, call), workspace.config), stored, 'created');
+  if (!call.json)
+    print(
+      kept === stored ? `Added project ${id} again, with the labels and values that it had.` : `Added project ${id}.`,
+    );
   return await provision(call, fleet, clusters, id);
 }
 
@@ -68,23 +66,49 @@ export async function remove(call: Call & { deleteNamespaces?: boolean }, id: st
   if (stored?.origin === 'flyte' && workspace.config.flyte && !stored.archived) {
     throw new InputError(`project ${id} is active in Flyte; archive it there first`);
   }
-  const deleted = { namespaces: call.deleteNamespaces ?? false };
-  const tombstone = { ...parseOutsideProject({ id }, workspace.config), archived: true, deleted };
-  if (!stored) await checkTraces(fleet, workspace, { ...tombstone, origin: 'table' });
-  await store(fleet, tombstone, stored, 'deleted');
-  return concluded(call, totalsOf(await syncWithProgress(fleet, { scope: { project: id } })));
+  const holdings = await pLimit(CLUSTERS_AT_ONCE).map(clustersFor(workspace, {}), (cluster) =>
+    holdingsOf(fleet, workspace, cluster, id),
+  );
+  const unseen = holdings.flatMap(({ cluster, isSeen }) => (isSeen ? [] : cluster));
+  if (!stored && holdings.every(({ uids }) => uids.length === 0))
+    throw await unknownProject(fleet, workspace, id, unseen);
+  const deleted = await confirm(fleet, id, versionAfter(stored), holdings, call.deleteNamespaces ?? false);
+  await store(fleet, { ...parseOutsideProject({ id }, workspace.config), archived: true, deleted }, stored, 'deleted');
+  const warnings = unseen.map(
+    (cluster) =>
+      `${cluster} could not be asked, so there only the objects on record will go; delete the project again once it answers`,
+  );
+  const totals = totalsOf(await syncWithProgress(fleet, { scope: { project: id } }), [], warnings);
+  return concluded(call, totals);
 }
 
 export async function list(call: Call): Promise<ExitStatus> {
   await using fleet = await openFleet(call, { readOnly: true });
-  const projects = (await projectsOf(fleet, await fleet.services.workspaces.newest())).filter(
-    ({ deleted }) => !deleted,
+  const workspace = await fleet.services.workspaces.newest();
+  const all = await projectsOf(fleet, workspace);
+  const clusters = all.some(({ deleted }) => deleted?.at) ? clustersFor(workspace, {}) : [];
+  const pending = await pLimit(CLUSTERS_AT_ONCE).map(clusters, async (cluster) =>
+    (await fleet.confirmations.list(cluster))
+      .filter((each) => isInForce(each, all))
+      .map(({ project }) => ({ project, cluster })),
   );
-  const rows = projects.map(({ id, origin, archived, labels }) => {
+  const unfinished = Map.groupBy(pending.flat(), ({ project }) => project);
+  const projects = all
+    .filter(({ id, deleted }) => !deleted || unfinished.has(id))
+    .map(({ id, origin, archived, labels, deleted }) => {
+      const deleting = deleted && {
+        namespaces: deleted.namespaces,
+        clusters: unfinished.get(id)?.map(({ cluster }) => cluster),
+      };
+      return { id, origin, archived, labels, deleting };
+    });
+  const rows = projects.map(({ id, origin, archived, labels, deleting }) => {
     const pairs = Object.entries(labels).map((pair) => pair.join('='));
-    return [id, ORIGINS[origin], archived ? 'archived' : 'active', pairs.join(',')];
+    const going =
+      deleting && `deleting${deleting.namespaces ? ' with its namespaces' : ''} on ${deleting.clusters?.join(', ')}`;
+    return [id, ORIGINS[origin], going ?? (archived ? 'archived' : 'active'), pairs.join(',')];
   });
-  if (call.json) printJson(projects.map(({ id, origin, archived, labels }) => ({ id, origin, archived, labels })));
+  if (call.json) printJson(projects);
   else print(table([['PROJECT', 'FROM', 'STATE', 'LABELS'], ...rows]).join('\n'));
   return EXIT.done;
 }
@@ -105,24 +129,16 @@ async function lookUp(
   return { workspace, stored };
 }
 
-/** A mistyped id must not look like a deletion. Where the state is lost, only the clusters remember a project. */
-async function checkTraces(fleet: Fleet, workspace: Workspace, tombstone: Project): Promise<void> {
-  const { id } = tombstone;
-  const known = new Set((await projectsOf(fleet, workspace)).flatMap((each) => (each.deleted ? [] : each.id)));
-  const clusters = clustersFor(workspace, {});
-  for (const cluster of clusters) {
-    const ledger = fleet.ledgerOf(cluster);
-    await ledger.load();
-    for (const tenant of ledger.summaries.flatMap(({ owner }) => tenantOf(owner) ?? [])) known.add(tenant.project);
-  }
-  if (known.has(id)) return;
-  const plans = await pLimit(CLUSTERS_AT_ONCE).map(clusters, (cluster) =>
-    planCluster(fleet, cluster, { scope: { project: id } }, [tombstone]),
-  );
-  if (plans.some(({ owners }) => owners.some((owner) => tenantOf(owner.id)?.project === id))) return;
-  const unseen = plans.filter(({ skipped, ending }) => skipped || ending === 'failed').map(({ cluster }) => cluster);
+/** A mistyped id must not look like a deletion. */
+async function unknownProject(fleet: Fleet, workspace: Workspace, id: string, unseen: string[]): Promise<InputError> {
+  const listed = (await projectsOf(fleet, workspace)).flatMap((each) => (each.deleted ? [] : each.id));
+  const recorded = clustersFor(workspace, {})
+    .flatMap((cluster) => fleet.ledgerOf(cluster).summaries)
+    .flatMap(({ owner }) => tenantOf(owner)?.project ?? []);
   const caveat = unseen.length > 0 ? ` (${unseen.join(', ')} could not be asked)` : '';
-  throw new InputError(`no project "${id}", and no object of one${caveat}${suggestion(id, [...known])}`);
+  return new InputError(
+    `no project "${id}", and no object of one${caveat}${suggestion(id, [...new Set([...listed, ...recorded])])}`,
+  );
 }
 
 function clustersFor(workspace: Workspace, { cluster }: { cluster?: string }): string[] {

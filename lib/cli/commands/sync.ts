@@ -8,7 +8,7 @@ import { type SyncOptions, syncFleet } from '../../fleet/sync.ts';
 import { describeWarning, warningsOf } from '../../workspace/warnings.ts';
 import type { Call, ExitStatus } from '../call.ts';
 import { checkScope, clustersIn, openFleet, stopSignal } from '../open-fleet.ts';
-import { caution, warn } from '../output/print.ts';
+import { warn } from '../output/print.ts';
 import { ProgressBar } from '../output/progress.ts';
 import { concluded, totalsOf } from '../output/totals.ts';
 
@@ -26,7 +26,6 @@ export async function sync(call: SyncCall): Promise<ExitStatus> {
   const { problems } = await refreshProjects(fleet, workspace);
   await checkScope(fleet, workspace, call);
   const warnings = warningsOf(workspace, await projectsOf(fleet, workspace)).map(describeWarning);
-  caution(warnings);
   const options = { scope: call, allowMassDelete: call.allowMassDelete, waitMs: call.wait && call.wait * 1000 };
   return concluded(call, totalsOf(await syncWithProgress(fleet, options), problems, warnings));
 }

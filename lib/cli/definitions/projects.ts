@@ -22,10 +22,7 @@ export function defineProjects(program: Command): void {
       "change a project's labels and values",
       'project set vision --domain-value production.cpu=64',
     ),
-  )
-    .option('--unset-label <key>', 'remove a label', collect)
-    .option('--unset-value <name>', 'remove a value, also from every domain', collect)
-    .action(lazily(async () => (await load()).set));
+  ).action(lazily(async () => (await load()).set));
 
   command(project, 'archive <id>', 'stop syncing a project, and keep all that it has', 'project archive vision').action(
     lazily(async () => (await load()).archive),
@@ -50,5 +47,7 @@ function withSettings(definition: Command): Command {
     .option('--label <key=value>', 'a label', collect)
     .option('--value <name=value>', 'a value that projectValues lists', collect)
     .option('--domain-value <domain.name=value>', 'the same, in one domain', collect)
+    .option('--unset-label <key>', 'remove a label', collect)
+    .option('--unset-value <name>', 'remove a value, also from every domain', collect)
     .option('--cluster <name>', 'provision only this cluster now; the others follow with their next pass');
 }

@@ -2,6 +2,7 @@ import { messageOf } from '../../base/errors.ts';
 import { valueAt } from '../../base/json.ts';
 import { typesAmong } from '../../engine/live/catalog.ts';
 import { clusterIn } from '../../fleet/fleet.ts';
+import { identityOf } from '../../fleet/identity.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { groupKindOf, groupOf, type Manifest } from '../../kube/manifest.ts';
 import { pluralsDefinedBy, usualPlural } from '../rbac/cluster-role.ts';
@@ -20,7 +21,6 @@ interface Right {
 }
 
 const REVIEW = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview' };
-const LANDMARK = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } };
 
 /** Verbs without which passes can still succeed, and what is lost. */
 const OPTIONAL: Record<string, string> = {
@@ -49,14 +49,9 @@ export async function checkCluster(patient: Patient, cluster: string): Promise<F
   return [reached, ...rest.map((finding) => ({ subject, ...finding }))];
 }
 
-/** The same by whatever address the server is reached. Nothing if the login may not read namespaces. */
+/** Nothing if the cluster does not answer. */
 export async function serverIdOf({ fleet, workspace }: Patient, cluster: string): Promise<string | undefined> {
-  try {
-    const client = await fleet.clientOf(workspace, cluster);
-    return (await client.get(await client.discovery.require(LANDMARK), LANDMARK))?.metadata.uid;
-  } catch {
-    return undefined;
-  }
+  return identityOf(await fleet.clientOf(workspace, cluster)).catch(() => undefined);
 }
 
 async function checkNeeds(patient: Patient, cluster: string, client: KubeClient): Promise<Omit<Finding, 'subject'>[]> {

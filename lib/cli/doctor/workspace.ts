@@ -1,8 +1,8 @@
 import { access, constants } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
 import pLimit from 'p-limit';
-import type { SourceContext } from '../../fleet/profile-sources.ts';
 import { renderCluster } from '../../fleet/render.ts';
+import type { SourceContext } from '../../fleet/sources.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import { describeReference, readReference, referencesIn } from '../../workspace/references.ts';
 import type { Reference } from '../../workspace/schema.ts';

@@ -18,6 +18,7 @@ const NOTES = {
   adopted: 'adopt; never deleted',
   'taken over': 'take over from Flyte',
   recreated: 'delete and create again',
+  emptied: 'loses its subjects',
   held: 'held until the mass delete is confirmed',
 };
 

@@ -4,7 +4,7 @@ import { isTroubled } from '../../fleet/rollout/health.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { causeOf, namesOf, type Trouble } from '../status/causes.ts';
-import { abridged, numeral, plural, print, printJson, warn } from './print.ts';
+import { abridged, caution, numeral, plural, print, printJson, warn } from './print.ts';
 
 export interface ErrorRow extends Trouble {
   message: string;
@@ -43,7 +43,7 @@ export function totalsOf(reports: ClusterReport[], problems: string[] = [], warn
       ...reports.flatMap(errorsOf),
       ...reports.flatMap(heldIn),
     ],
-    warnings,
+    warnings: [...warnings, ...reports.flatMap((report) => report.warnings)],
     orphans: reports.flatMap(({ cluster, orphans }) => orphans.map((orphan) => ({ cluster, ...orphan }))),
     clusters: reports.map((report) => {
       const { cluster, skipped, revision, durationMs, counts } = report;
@@ -56,6 +56,7 @@ export function totalsOf(reports: ClusterReport[], problems: string[] = [], warn
 export function concluded({ json }: Call, totals: Totals): ExitStatus {
   if (json) printJson(totals);
   else print(...totals.clusters.map(clusterLine), ...orphanLines(totals));
+  caution(totals.warnings);
   warnOfErrors(totals.errors);
   return totals.errors.length > 0 ? EXIT.failed : EXIT.done;
 }

@@ -1,6 +1,6 @@
 import { valueAt } from '../../base/json.ts';
 import { typesAmong } from '../../engine/live/catalog.ts';
-import { isProtected } from '../../engine/object/kinds.ts';
+import { isProtected, isWorkload, PROTECTED_TYPES } from '../../engine/object/kinds.ts';
 import { groupOf, type Manifest, type TypeRef } from '../../kube/manifest.ts';
 import type { Config } from '../../workspace/schema.ts';
 import { UNKNOWN } from './samples.ts';
@@ -30,6 +30,12 @@ const RBAC = 'rbac.authorization.k8s.io';
 const core = (kind: string): TypeRef => ({ apiVersion: 'v1', kind });
 const DEFINITION = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 const CRON_JOB = { apiVersion: 'batch/v1', kind: 'CronJob' };
+const CLAIM_OWNERS = [
+  core('Pod'),
+  ...['StatefulSet', 'ReplicaSet', 'Deployment', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
+  { apiVersion: 'batch/v1', kind: 'Job' },
+  CRON_JOB,
+];
 const TRIGGER = { apiVersion: 'kubeless.io/v1beta1', kind: 'CronJobTrigger' };
 const FUNCTION = { apiVersion: 'kubeless.io/v1beta1', kind: 'Function' };
 const REGISTRY = { apiVersion: 'reposure.puccini.cloud/v1alpha1', kind: 'Registry' };
@@ -60,6 +66,12 @@ export function grantsFor({ config, clusters, manifests, applied, watch, deleteN
     ...[core('Namespace'), ...typesAmong(manifests)].flatMap(manage),
     ...manifests.flatMap(delegationIn),
     ...applied.flatMap(prune),
+    // Before it deletes an object, a pass looks for the data that the garbage collector would take along.
+    ...PROTECTED_TYPES.map((type) => ({ type, verbs: ['list'] })),
+    ...([...manifests, ...applied].some(isWorkload) || cronTriggers || registries ? CLAIM_OWNERS : []).map((type) => ({
+      type,
+      verbs: ['get'],
+    })),
     ...inputs.map((type) => ({ type, verbs: ['get'] })),
     ...(cronTriggers ? [...serve(TRIGGER), read(FUNCTION), ...manage(CRON_JOB)] : []),
     ...(registries

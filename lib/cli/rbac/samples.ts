@@ -1,6 +1,6 @@
 import { valueAt } from '../../base/json.ts';
-import type { SourceContext } from '../../fleet/profile-sources.ts';
 import { type Rendered, renderCluster } from '../../fleet/render.ts';
+import type { SourceContext } from '../../fleet/sources.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import { mismatch } from '../../sources/profiles/match.ts';
 import type { Profile } from '../../workspace/profiles.ts';

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
 import { once } from '../../base/memo.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
-import { workspaceSources } from '../../fleet/profile-sources.ts';
 import { mergeProjects, storedProjects } from '../../fleet/projects/projects.ts';
 import { advanced, isPublished, published } from '../../fleet/rollout/rules.ts';
 import { whyHeld } from '../../fleet/rollout/stop.ts';
 import { progressOf } from '../../fleet/rollout/waves.ts';
 import { ownerFilterOf, type Scope } from '../../fleet/scope.ts';
+import { workspaceSources } from '../../fleet/sources.ts';
 import { staleAfter } from '../../fleet/telemetry/metrics.ts';
 import { Redactor } from '../../kube/redactor.ts';
 import { Ledger } from '../../state/ledger.ts';

@@ -1,173 +1,267 @@
-import { hasStatus } from '../../kube/errors.ts';
-import { describe, isDefinition, isNamespace, type Manifest, refOf } from '../../kube/manifest.ts';
-import type { Pass } from '../context.ts';
-import { converge } from '../converge.ts';
-import type { Wish } from '../desired/objects.ts';
-import type { Target } from '../desired/resolve.ts';
-import { describeContest } from '../drift.ts';
-import type { Converged } from '../job.ts';
-import { typesAmong } from '../live/catalog.ts';
-import { rankOf } from '../object/kinds.ts';
+import { once } from '../../base/memo.ts';
+import { describe, groupKindOf, isNamespace, keyOf, type LiveObject, refOf } from '../../kube/manifest.ts';
+import type { Drift } from '../../state/summary.ts';
+import { type Context, inParallel } from '../context.ts';
+import type { OwnerRun } from '../desired/owners.ts';
+import type { DesiredObject } from '../desired/render.ts';
+import type { ResolvedObject } from '../desired/resolve.ts';
+import { type Catalog, typesAmong } from '../live/catalog.ts';
+import type { Snapshot } from '../live/snapshot.ts';
+import { isGuardrail, rankOf } from '../object/kinds.ts';
+import { type Hold, selectorOf } from '../object/marks.ts';
 import { compileReadiness, isReady } from '../object/readiness.ts';
+import { type Change, haltedBy, type OwnerProgress, type Problem, problemOf } from '../result.ts';
 import { WaitingError } from '../source.ts';
-import { type Need, prefetch, triage } from '../triage.ts';
-import { forEach, isActive, type Problem, problemOf, type Work } from '../work.ts';
-import { Gates } from './dependencies.ts';
+import type { Writer } from '../write.ts';
+import { decide, type Facts, type Live } from './decide.ts';
+import { Dependencies } from './dependencies.ts';
+import { Guardrails } from './guardrails.ts';
+import { runTask, secrecyOf, type TaskResult } from './task.ts';
 
-interface Task {
-  target: Target;
-  need: Need;
+export interface ApplyOptions {
+  adoptNamespaces: string[];
+  /** Count an owner as waiting until the objects that have changed are ready. */
+  awaitReady?: boolean;
+  onProgress?(done: number, total: number): void;
+}
+
+export interface ApplyInput {
+  runs: OwnerRun[];
+  snapshot: Snapshot;
+  catalog: Catalog;
+  hold: Hold;
+}
+
+export interface Applied {
+  changes: Change[];
+  problems: Problem[];
+  clusterProblems: string[];
+  unchanged: number;
+  progress: Map<string, OwnerProgress>;
 }
 
 /** More than there are ranks. */
-const STAGES_PER_DEPTH = 10;
+const RANKS_PER_DEPTH = 10;
+/** Fetch a kind by one list rather than one by one, from this many objects and this share of the kind. */
+const LIST_FROM = { objects: 8, share: 0.01 };
 
-/** Converges a pass's targets in order: namespaces first, then step by step and, within a step, kind by kind. */
-export class Stages {
-  #unchanged = 0;
-  readonly #pass: Pass;
-  readonly #gates: Gates;
-  readonly #freshNamespaces = new Set<string | undefined>();
-  readonly #flyteNamespaces = new Set<string | undefined>();
+/** Applies the objects in order: namespaces, their guardrails, then step by step and, within a step, kind by kind. */
+export function apply(
+  context: Context & ApplyOptions,
+  writer: Writer,
+  input: ApplyInput,
+  objects: ResolvedObject[],
+  earlier: Problem[],
+): Promise<Applied> {
+  return new Application(context, writer, input, earlier).run(objects);
+}
 
-  constructor(pass: Pass, works: Work[]) {
-    this.#pass = pass;
-    this.#gates = new Gates(works);
+/** Remembers what has become of each object, as far as those after it need to know. */
+class Application {
+  readonly #context: Context & ApplyOptions;
+  readonly #writer: Writer;
+  readonly #input: ApplyInput;
+  readonly #facts: Facts;
+  readonly #halted: Set<string>;
+  readonly #dependencies: Dependencies;
+  readonly #guardrails = new Guardrails();
+  readonly #namespaces = new Map<string | undefined, Live['namespace']>();
+  /** By profile: one example is enough. */
+  readonly #incidents = new Map<string, string>();
+  readonly #result: Applied = { changes: [], problems: [], clusterProblems: [], unchanged: 0, progress: new Map() };
+
+  constructor(context: Context & ApplyOptions, writer: Writer, input: ApplyInput, earlier: Problem[]) {
+    this.#context = context;
+    this.#writer = writer;
+    this.#input = input;
+    const runs = new Map(input.runs.flatMap((run) => (run.rendering ? [[run.owner.id, run] as const] : [])));
+    this.#facts = { ...context, hold: input.hold, rendered: new Set(runs.keys()), comparesFirst: writer.explains };
+    this.#halted = haltedBy(earlier);
+    this.#dependencies = new Dependencies(input.runs, earlier);
+    for (const { owner, object } of earlier) {
+      const run = runs.get(owner);
+      if (run && object) this.#guardrails.lacks(run, object);
+    }
   }
 
-  /** Returns how many were right already. */
-  async run(targets: Target[]): Promise<number> {
-    const pass = this.#pass;
-    const tasks = targets.flatMap((target) => this.#admit(target));
-    const written = tasks.map(({ target }) => target.wish).filter(({ step }) => step.mode !== 'report');
-    if (!pass.dryRun) await pass.ledger.addKinds(typesAmong(written.map(({ manifest }) => manifest)));
+  async run(objects: ResolvedObject[]): Promise<Applied> {
+    const context = this.#context;
+    const due = objects.filter((resolved) => this.#admit(resolved));
+    const written = due.flatMap(({ desired }) => (desired.step.mode === 'report' ? [] : desired.manifest));
+    await this.#writer.store(() => context.ledger.addKinds(typesAmong(written)));
 
     let done = 0;
-    const stages = Map.groupBy(tasks, ({ target }) => this.#stageOf(target.wish));
-    for (const [, stage] of [...stages].sort(([a], [b]) => a - b)) {
-      await prefetch(
-        pass,
-        stage.filter(({ need }) => need === 'inspect').map(({ target }) => target),
-      );
-      await forEach(pass, stage, async (task) => {
-        await this.#perform(task);
-        pass.onProgress?.(++done, tasks.length);
+    for (const [, batch] of [...Map.groupBy(due, ({ desired }) => this.#placeOf(desired))].sort(([a], [b]) => a - b)) {
+      const fetched = await this.#prefetch(batch);
+      await inParallel(context, batch, async (resolved) => {
+        await this.#perform(resolved, fetched.get(resolved.desired.key));
+        fetched.delete(resolved.desired.key);
+        for (const { run } of resolved.agreeing) this.#progressOf(run).pending--;
+        context.onProgress?.(++done, due.length);
       });
     }
-    return this.#unchanged;
+    return { ...this.#result, clusterProblems: [...this.#incidents.values()] };
   }
 
-  /** Settles at once a target that needs no request. */
-  #admit(target: Target): Task[] {
-    const { wish, wishes, recorded, sighting } = target;
-    if (sighting?.mark?.flyte && isNamespace(sighting)) this.#flyteNamespaces.add(sighting.metadata.name);
-    const need = triage(this.#pass, target);
-    const active = wishes.filter(({ work }) => isActive(work));
+  /** Deals at once with an object that needs no request. True for the others. */
+  #admit(resolved: ResolvedObject): boolean {
+    const { desired, agreeing, recorded, listed } = resolved;
+    if (listed?.mark?.flyte && isNamespace(listed)) this.#namespaces.set(listed.metadata.name, 'flyte');
+    const active = this.#activeIn(resolved);
     if (active.length === 0) {
-      const isCurrent = recorded?.ready && (recorded.wanted === wish.digest || wish.step.mode === 'once');
-      if (!isCurrent) this.#holdBack(wishes, `${describe(wish.manifest)} is not ready`);
-    } else if (need === 'nothing') {
-      this.#settle(target, active, { record: recorded });
+      const isCurrent = recorded?.ready && (recorded.wanted === desired.digest || desired.step.mode === 'once');
+      if (!isCurrent) this.#holdBack(agreeing, `${describe(desired.manifest)} is not ready`, true);
+    } else if (decide(resolved, {}, this.#facts).do === 'nothing') {
+      this.#note(resolved, active, { record: recorded });
     } else {
-      for (const { work } of active) work.pending++;
-      return [{ target, need }];
+      for (const { run } of agreeing) this.#progressOf(run).pending++;
+      return true;
     }
-    return [];
+    return false;
   }
 
-  #stageOf({ manifest, step }: Wish): number {
-    return isNamespace(manifest) ? -1 : this.#gates.depthOf(step) * STAGES_PER_DEPTH + rankOf(manifest);
+  #placeOf({ manifest, step }: DesiredObject): number {
+    if (isNamespace(manifest)) return -2;
+    return isGuardrail(manifest) ? -1 : this.#dependencies.depthOf(step) * RANKS_PER_DEPTH + rankOf(manifest);
   }
 
-  async #perform({ target, need }: Task): Promise<void> {
-    const { wish, wishes } = target;
-    const active = wishes.filter(({ work }) => isActive(work));
-    const blocker = isNamespace(wish.manifest) ? undefined : this.#gates.blockerOf(wish.step);
-    if (active.length === 0) {
-      this.#holdBack(wishes, `${wish.work.owner.id} has no namespace`);
-    } else if (blocker) {
-      for (const { work, step } of active)
-        work.problems.push({ state: 'waiting', message: blocker, step, object: wish.manifest });
-    } else {
-      await this.#converge(target, need).then(
-        (converged) => this.#settle(target, active, converged),
-        (error) => this.#fail(target, active, problemOf(error, `${describe(wish.manifest)} (${wish.origin})`)),
-      );
-    }
-    target.live = undefined;
-    for (const { work } of wishes) work.pending--;
+  /** Fetches the objects that must be read by one list for each kind that has many. Those that it misses are read singly. */
+  async #prefetch(batch: ResolvedObject[]): Promise<Map<string, LiveObject>> {
+    const { client, identity } = this.#context;
+    const fetched = new Map<string, LiveObject>();
+    const unread = batch.filter((resolved) => resolved.listed && decide(resolved, {}, this.#facts).do === 'read');
+    const lists = [...Map.groupBy(unread, ({ desired }) => groupKindOf(desired.manifest))].map(
+      async ([kind, ofKind]) => {
+        const listing = this.#input.snapshot.listings.get(kind);
+        if (listing?.state !== 'listed' || ofKind.length < Math.max(LIST_FROM.objects, listing.count * LIST_FROM.share))
+          return;
+        const versions = new Map(ofKind.map(({ desired }) => [desired.key, desired.manifest.apiVersion]));
+        for await (const { items } of client.pages(listing.resource, { labelSelector: selectorOf(identity) })) {
+          for (const live of items) if (versions.get(keyOf(live)) === live.apiVersion) fetched.set(keyOf(live), live);
+        }
+      },
+    );
+    await Promise.allSettled(lists);
+    return fetched;
   }
 
-  async #converge(target: Target, need: Need): Promise<Converged> {
-    const pass = this.#pass;
-    const { manifest, readiness, step } = target.wish;
+  async #perform(resolved: ResolvedObject, object: LiveObject | undefined): Promise<void> {
+    const { desired, agreeing } = resolved;
+    const active = this.#activeIn(resolved);
+    // Access would otherwise come first, so a guardrail waits for nothing.
+    const blocker = this.#placeOf(desired) < 0 ? undefined : this.#dependencies.blockerOf(desired.step);
+    if (active.length === 0) this.#holdBack(agreeing, `${desired.run.owner.id} has no namespace`, true);
+    else if (blocker) for (const each of active) this.#tell(each, { state: 'waiting', message: blocker });
+    else this.#note(resolved, active, await this.#runTask(resolved, active, object));
+  }
+
+  async #runTask(resolved: ResolvedObject, active: DesiredObject[], object?: LiveObject): Promise<TaskResult> {
+    const [context, writer] = [this.#context, this.#writer];
+    const { manifest, readiness, step } = resolved.desired;
     const { namespace } = manifest.metadata;
-    const planned: Converged = { change: { action: target.sighting ? 'updated' : 'created' } };
-    if (pass.dryRun && pass.catalog.isJustDefined(manifest) && !(await pass.client.discovery.find(manifest)))
-      return planned;
-    const resource = await pass.catalog.resourceOf(manifest);
-    if (resource.namespaced && namespace === undefined) throw new Error('it needs a namespace; set metadata.namespace');
-    if (!resource.namespaced && namespace) throw new WaitingError('its kind has only just appeared');
-    const job = {
-      ...target,
-      pass,
-      resource,
-      isReady: readiness ? await compileReadiness(readiness, `profile ${step.profile}`) : isReady,
-      inFreshNamespace: this.#freshNamespaces.has(namespace),
-      inFlyteNamespace: this.#flyteNamespaces.has(namespace),
-    };
-    return converge(job, need).catch((error) => {
-      if (!pass.dryRun || !isForWantOfPlanned(pass, manifest, error)) throw error;
-      return planned;
-    });
+    try {
+      const resource = await this.#input.catalog.resourceOf(manifest);
+      if (resource.namespaced && namespace === undefined)
+        throw new Error('it needs a namespace; set metadata.namespace');
+      if (!resource.namespaced && namespace) throw new WaitingError('its kind has only just appeared');
+      const check = readiness
+        ? await compileReadiness(readiness, `profile ${step.profile}`, resolved.desired.sensitive)
+        : isReady;
+      const reasons = active.map((each) => this.#guardrails.withholds(each));
+      const live = {
+        object,
+        namespace: this.#namespaces.get(namespace),
+        withheld: reasons.every(Boolean) ? reasons[0] : undefined,
+      };
+      return await runTask(
+        { context, writer, facts: this.#facts, resolved, resource, isReady: check, awaitReady: context.awaitReady },
+        live,
+      );
+    } catch (error) {
+      if (writer.excuses(manifest, error)) return { change: { action: resolved.listed ? 'updated' : 'created' } };
+      return { problem: problemOf(error, undefined, secrecyOf({ context, resolved }).message(error)) };
+    }
   }
 
-  #settle({ wish, recorded }: Target, wishes: Wish[], { change, record, drift, flyte }: Converged): void {
-    const { manifest } = wish;
+  #note(
+    resolved: ResolvedObject,
+    active: DesiredObject[],
+    { change, record, drift, problem, flyte }: TaskResult,
+  ): void {
+    const { desired, recorded } = resolved;
+    const { manifest } = desired;
     const isWritten = change !== undefined && change.action !== 'drifted';
-    if (change) this.#pass.changes.push({ ...change, object: refOf(manifest), owner: wish.work.owner.id });
-    else if (record || !wish.implicit) this.#unchanged++;
-    if (isWritten && isDefinition(manifest)) this.#pass.catalog.define(manifest);
+    if (change) this.#result.changes.push({ ...change, object: refOf(manifest), owner: desired.run.owner.id });
+    else if (!problem && (record || !desired.implicit)) this.#result.unchanged++;
+    if (problem) {
+      this.#fail(resolved, active, problem);
+      return;
+    }
     if (isNamespace(manifest)) {
       const isFresh = change?.action === 'created' || (isWritten && drift?.kind === 'missing');
-      if (isFresh) this.#freshNamespaces.add(manifest.metadata.name);
-      if (flyte) this.#flyteNamespaces.add(manifest.metadata.name);
+      if (isFresh || flyte) this.#namespaces.set(manifest.metadata.name, isFresh ? 'fresh' : 'flyte');
     }
     const unready = record?.ready === false ? `${describe(manifest)} is not ready` : undefined;
     const contest = drift?.handling === 'contested' && !isWritten ? describeContest(drift) : undefined;
-    if (unready) this.#holdBack(wishes, unready);
-    if (drift) wishes[0]?.work.drifts.push({ ...drift, feature: wish.step.feature, repaired: isWritten });
-    for (const { work, step, key } of wishes) {
+    if (unready) this.#holdBack(active, unready, false);
+    if (drift && active[0])
+      this.#progressOf(active[0].run).drifts.push({ ...drift, feature: desired.step.feature, repaired: isWritten });
+    for (const each of active) {
+      const { run, step, key } = each;
+      const { records, changed } = this.#progressOf(run);
       const entry = record ?? (step.mode === 'report' && drift?.kind === 'changed' ? recorded : undefined);
-      if (entry) work.applied.set(key, entry.profile === step.profile ? entry : { ...entry, profile: step.profile });
-      if (isWritten && !step.incidental) work.changed.push(`${change.action} ${describe(manifest)}`);
-      const message = contest ?? (step.awaited || (this.#pass.awaitReady && record?.awaited) ? unready : undefined);
-      if (message && !step.incidental) work.problems.push({ state: 'waiting', message, step, object: manifest });
+      if (entry) records.set(key, entry.profile === step.profile ? entry : { ...entry, profile: step.profile });
+      if (isWritten && !step.incidental) changed.push(`${change.action} ${describe(manifest)}`);
+      if (contest) this.#guardrails.lacks(run, manifest);
+      const message = contest ?? (step.awaited || (this.#context.awaitReady && record?.awaited) ? unready : undefined);
+      if (message && !step.incidental) this.#tell(each, { state: 'waiting', message });
     }
   }
 
-  #fail({ wish, sighting, recorded }: Target, wishes: Wish[], problem: Problem): void {
-    const message = this.#pass.redactor.mask(problem.message, wish.manifest);
-    this.#holdBack(wishes, `${describe(wish.manifest)} is not applied`);
+  #fail(
+    { desired, listed, recorded }: ResolvedObject,
+    active: DesiredObject[],
+    problem: NonNullable<TaskResult['problem']>,
+  ): void {
+    const message = `${describe(desired.manifest)} (${desired.origin}): ${problem.message}`;
     // A namespace that is ours and merely failed to change can still be lived in.
-    const isOurs = problem.state === 'failed' && sighting !== undefined && recorded?.uid === sighting.uid;
-    for (const { work, step, claim } of wishes) {
-      if (step.incidental) this.#pass.problems.set(step.profile, message);
-      else work.problems.push({ ...problem, message, step, object: wish.manifest });
-      if (claim && !(isOurs && sighting.mark?.stack === this.#pass.identity.stack)) work.halted = true;
+    const isOurs =
+      problem.state === 'failed' &&
+      listed &&
+      recorded?.uid === listed.uid &&
+      listed.mark?.stack === this.#context.identity.stack;
+    for (const each of active) {
+      const halts = each.claim !== undefined && !isOurs;
+      if (each.step.incidental) this.#incidents.set(each.step.profile, message);
+      else this.#tell(each, { ...problem, message, halts });
+      if (halts) this.#halted.add(each.run.owner.id);
+    }
+    this.#holdBack(active, `${describe(desired.manifest)} is not applied`, true);
+  }
+
+  #tell({ run, step, manifest }: DesiredObject, problem: Omit<Problem, 'owner'>): void {
+    this.#result.problems.push({ ...problem, owner: run.owner.id, step, object: manifest });
+  }
+
+  #holdBack(objects: DesiredObject[], reason: string, isLacking: boolean): void {
+    for (const { run, step, manifest } of objects) {
+      this.#dependencies.holdBack(step, reason);
+      // An owner without its namespace has no say in what others do there.
+      const hasSay = step.mode !== 'report' && (run.source.isPlatform || !this.#halted.has(run.owner.id));
+      if (isLacking && hasSay) this.#guardrails.lacks(run, manifest);
     }
   }
 
-  #holdBack(wishes: Wish[], reason: string): void {
-    for (const { step } of wishes) this.#gates.holdBack(step, reason);
+  #activeIn({ agreeing }: ResolvedObject): DesiredObject[] {
+    return agreeing.filter(({ run }) => !run.skipped && !this.#halted.has(run.owner.id));
+  }
+
+  #progressOf({ owner }: OwnerRun): OwnerProgress {
+    return once(this.#result.progress, owner.id, () => ({ records: new Map(), drifts: [], changed: [], pending: 0 }));
   }
 }
 
-/** Whether a dry run was refused only because the plan's earlier changes, to a CRD or a new object, are not made. */
-function isForWantOfPlanned({ catalog, changes }: Pass, manifest: Manifest, error: unknown): boolean {
-  if (hasStatus(error, 422, 500)) return catalog.isJustDefined(manifest);
-  if (!hasStatus(error, 403, 404)) return false;
-  const isNamed = (name: string): boolean =>
-    error.message.includes(`"${name}" not found`) || error.message.includes(`name ${name} was found`);
-  return changes.some(({ action, object }) => action === 'created' && isNamed(object.metadata.name));
+function describeContest({ object, managers }: Drift): string {
+  const rival = managers.join(' and ') || 'someone';
+  return `${object} is contested: ${rival} keeps changing it, so repairs have slowed; stop that, or ignore the field`;
 }

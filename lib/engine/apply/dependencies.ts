@@ -1,18 +1,21 @@
+import type { OwnerRun } from '../desired/owners.ts';
+import type { Problem } from '../result.ts';
 import type { Step } from '../source.ts';
-import type { Work } from '../work.ts';
 
 /** Which steps may go ahead, given which objects are ready. */
-export class Gates {
+export class Dependencies {
   readonly #steps = new Map<string, Step>();
   readonly #depths = new Map<string, number>();
   readonly #unready = new Map<string, string>();
   readonly #blockers = new Map<string, string | undefined>();
 
-  constructor(works: Work[]) {
-    for (const { rendering, halted, problems, owner } of works) {
+  constructor(runs: OwnerRun[], problems: Problem[]) {
+    const byOwner = Map.groupBy(problems, ({ owner }) => owner);
+    for (const { rendering, owner } of runs) {
       for (const step of rendering?.steps ?? []) {
         this.#steps.set(step.id, step);
-        if (halted || problems.some((problem) => problem.step === step)) this.holdBack(step, `${owner.id} has failed`);
+        const hasFailed = byOwner.get(owner.id)?.some((problem) => problem.halts || problem.step === step);
+        if (hasFailed) this.holdBack(step, `${owner.id} has failed`);
       }
     }
   }

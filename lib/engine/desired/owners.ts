@@ -1,78 +1,80 @@
-import { keyOf } from '../../kube/manifest.ts';
 import type { ResourceSummary } from '../../state/summary.ts';
-import type { Pass } from '../context.ts';
+import type { Context } from '../context.ts';
+import type { Snapshot } from '../live/snapshot.ts';
 import { isMarkedBy } from '../object/marks.ts';
-import type { Fate, Source } from '../source.ts';
-import { problemOf, type Work, workFor } from '../work.ts';
+import { problemOf } from '../result.ts';
+import type { Owner, Rendering, Retention, Source } from '../source.ts';
+import type { DesiredObject } from './render.ts';
 
-/** The owners that a pass deals with: those that the sources list, and those of which only traces are left. */
-export class Roster {
-  readonly works = new Map<string, Work>();
-  readonly #answered = new Map<string, Source>();
-  readonly #summaries = new Map<string, ResourceSummary>();
+/** One owner, as one pass has it. */
+export interface OwnerRun {
+  owner: Owner;
+  source: Source;
+  summary?: ResourceSummary;
+  /** Only for an owner that is gone, and so wants nothing. */
+  retention?: Exclude<Retention, { action: 'keep' }>;
+  /** None if the owner could not render, so that we do not know what it wants. */
+  rendering?: Rendering;
+  objects: DesiredObject[];
+  /** Its objects and its summary stay as they are. */
+  skipped?: 'out of scope' | 'superseded' | 'backing off' | 'stopped';
+}
 
-  /** Asks the sources, and loads what the ledger has on their owners. */
-  async call(pass: Pass): Promise<void> {
-    const asking = Promise.all(pass.sources.map((source) => this.#ask(pass, source)));
-    const [listed] = await Promise.all([asking.then((lists) => lists.flat()), pass.partial || pass.ledger.load()]);
-    const ids = listed.map(({ owner }) => owner.id);
-    if (pass.partial) await pass.ledger.load(ids);
-    for (const summary of pass.partial ? pass.ledger.summariesOf(ids) : pass.ledger.summaries)
-      this.#summaries.set(summary.owner, summary);
-    for (const { owner, source } of listed)
-      this.works.set(owner.id, workFor(pass, owner, source, this.#summaries.get(owner.id)));
-  }
+export interface Owners {
+  runs: OwnerRun[];
+  summaries: Map<string, ResourceSummary>;
+  /** By name, the sources that listed their owners. One that failed to is no evidence that any is gone. */
+  answered: Map<string, Source>;
+  problems: string[];
+}
 
-  progressOf(ownerId: string): ReturnType<Pass['progressOf']> {
-    const work = this.works.get(ownerId);
-    if (!work) return 'unlisted';
-    return work.rendering ? 'rendered' : 'unrendered';
-  }
+/** Asks the sources, and loads what the ledger has on their owners. */
+export async function listOwners(context: Context, sources: Source[]): Promise<Owners> {
+  const { ledger, partial } = context;
+  const asking = Promise.allSettled(sources.map((source) => source.owners()));
+  const [answers] = await Promise.all([asking, partial || ledger.load()]);
+  const answered = new Map<string, Source>();
+  const problems: string[] = [];
+  const listed = sources.flatMap((source, index) => {
+    const answer = answers[index];
+    if (answer?.status === 'fulfilled') answered.set(source.name, source);
+    else problems.push(problemOf(answer?.reason, source.name).message);
+    return answer?.status === 'fulfilled' ? answer.value.map((owner) => ({ owner, source })) : [];
+  });
+  const ids = listed.map(({ owner }) => owner.id);
+  if (partial) await ledger.load(ids);
+  const summaries = new Map((partial ? ledger.summariesOf(ids) : ledger.summaries).map((each) => [each.owner, each]));
+  const runs = listed.map(({ owner, source }) => runOf(context, owner, source, summaries.get(owner.id)));
+  return { runs, summaries, answered, problems };
+}
 
-  /** Adds, as owners that want nothing, those that the ledger or the cluster names and that are known to be gone. */
-  addDeparted(pass: Pass): void {
-    const marks = pass.survey.sightings
-      .values()
-      .flatMap(({ mark }) => (mark && isMarkedBy(mark, pass.identity) ? [mark.owner] : []));
-    for (const id of new Set([...this.#summaries.keys(), ...marks])) {
-      const source = this.works.has(id) ? undefined : this.#sourceOf(id);
-      const fate = source?.fate(id);
-      if (!source || !fate || fate.action === 'keep') continue;
-      const rendering = { steps: [], leaves: fate.action === 'delete' ? fate.leaves : [] };
-      const work = workFor(pass, { id, render: () => rendering }, source, this.#summaries.get(id));
-      this.works.set(id, { ...work, fate, rendering });
-    }
-  }
+/** Adds, as owners that want nothing, those that the ledger or the cluster names and that are known to be gone. */
+export function withDeparted(context: Context, { runs, summaries, answered }: Owners, snapshot: Snapshot): OwnerRun[] {
+  const named = new Set(summaries.keys());
+  for (const { mark } of snapshot.objects.values())
+    if (mark && isMarkedBy(mark, context.identity)) named.add(mark.owner);
+  for (const { owner } of runs) named.delete(owner.id);
+  const departed = [...named].flatMap((id) => {
+    const source = answered.get(sourceNameOf(id));
+    const retention = source?.retentionOf(id);
+    if (!source || !retention || retention.action === 'keep') return [];
+    const rendering = { steps: [], leaves: retention.action === 'delete' ? retention.leaves : [] };
+    return [{ ...runOf(context, { id, render: () => rendering }, source, summaries.get(id)), retention, rendering }];
+  });
+  return [...runs, ...departed];
+}
 
-  /** What is new about owners that are merely absent: that they are, or that some of their objects are gone. */
-  *absentees(pass: Pass): Generator<[string, ResourceSummary | undefined]> {
-    for (const [id, summary] of this.#summaries) {
-      const isUnanswered = !this.#sourceOf(id) && pass.sources.some(({ name }) => id.startsWith(`${name}/`));
-      if (this.works.has(id) || isUnanswered || pass.inScope?.(id) === false) continue;
-      const fate: Fate | undefined = this.#sourceOf(id)?.fate(id);
-      const message = fate?.action === 'keep' ? fate.reason : 'no longer enabled in the workspace';
-      const objects = summary.objects.filter((object) => !pass.gone.has(keyOf(object)));
-      const since = summary.state === 'kept' ? summary.since : pass.now;
-      if (objects.length === 0) yield [id, undefined];
-      else if (summary.state !== 'kept' || summary.message !== message || objects.length < summary.objects.length) {
-        yield [id, { ...summary, state: 'kept', since, message, objects }];
-      }
-    }
-  }
+export function sourceNameOf(ownerId: string): string {
+  return ownerId.slice(0, ownerId.indexOf('/'));
+}
 
-  async #ask(pass: Pass, source: Source): Promise<Pick<Work, 'owner' | 'source'>[]> {
-    try {
-      const owners = await source.owners();
-      this.#answered.set(source.name, source);
-      return owners.map((owner) => ({ owner, source }));
-    } catch (error) {
-      pass.problems.set(source.name, problemOf(error, source.name).message);
-      return [];
-    }
-  }
-
-  /** Nothing if the source failed to list its owners, which is no evidence that any is gone. */
-  #sourceOf(ownerId: string): Source | undefined {
-    return this.#answered.get(ownerId.slice(0, ownerId.indexOf('/')));
-  }
+export function runOf(
+  { inScope }: Pick<Context, 'inScope'>,
+  owner: Owner,
+  source: Source,
+  summary?: ResourceSummary,
+): OwnerRun {
+  const isSuperseded = owner.version !== undefined && owner.version < (summary?.version ?? 0);
+  const skipped = isSuperseded ? 'superseded' : inScope?.(owner.id) === false ? 'out of scope' : undefined;
+  return { owner, source, summary, objects: [], skipped };
 }

@@ -1,30 +1,89 @@
 import { isDeepStrictEqual } from 'node:util';
-import { describe, keyOf, type LiveObject } from '../../kube/manifest.ts';
+import { describe, keyOf, namespaceOf } from '../../kube/manifest.ts';
 import { type AppliedObject, familyOf, type ResourceSummary } from '../../state/summary.ts';
-import type { Pass } from '../context.ts';
-import type { Sighting } from '../live/snapshot.ts';
-import { isMarkedBy, type Mark, markOf } from '../object/marks.ts';
-import { collisionWith, describeConflict } from '../ownership.ts';
-import { halt } from '../work.ts';
-import type { Wish } from './objects.ts';
+import type { Context } from '../context.ts';
+import type { LiveMetadata } from '../live/snapshot.ts';
+import { isMarkedBy, type Mark } from '../object/marks.ts';
+import { haltedBy, type Problem } from '../result.ts';
+import { assignNamespaces } from './namespaces.ts';
+import type { OwnerRun } from './owners.ts';
+import type { DesiredObject } from './render.ts';
 
-/** One object that should exist, with the wish that decides its content. */
-export interface Target {
-  wish: Wish;
-  /** All the wishes that agree with it, itself included. */
-  wishes: Wish[];
+/** One object that should exist, with the desired object that decides its content. */
+export interface ResolvedObject {
+  desired: DesiredObject;
+  /** All that agree with it, itself included. */
+  agreeing: DesiredObject[];
   /** The owners that want it otherwise. */
   dissenters?: string[];
   /** An owner that has the object as it is, and that this pass cannot ask. New content is then a conflict. */
   objector?: string;
   recorded?: AppliedObject;
-  sighting?: Sighting;
-  /** The whole object, if it was fetched along with others of its kind. */
-  live?: LiveObject;
+  listed?: LiveMetadata;
+}
+
+export interface Resolved {
+  objects: ResolvedObject[];
+  /** Of the owners that lose a namespace or an object to another. */
+  problems: Problem[];
 }
 
 /** For each object's key, who has it on record. */
 export type Records = Map<string, { owner: string; isLive: boolean; object: AppliedObject }[]>;
+
+/** Gives each namespace to one project, and each object that several owners want one content. */
+export function resolve(
+  { identity, partial }: Pick<Context, 'identity' | 'partial'>,
+  runs: OwnerRun[],
+  records: Records,
+  live: ReadonlyMap<string, LiveMetadata>,
+): Resolved {
+  const ourMarkOn = (key: string): Mark | undefined => {
+    const mark = live.get(key)?.mark;
+    return mark && isMarkedBy(mark, identity) ? mark : undefined;
+  };
+  const recordedBy = (key: string): string[] => (records.get(key) ?? []).map(({ owner }) => owner);
+  const { problems, refused } = assignNamespaces(runs, ourMarkOn, recordedBy);
+  const halted = haltedBy(problems);
+  const unrendered = new Set(runs.flatMap(({ owner, rendering }) => (rendering ? [] : [owner.id])));
+  const standing = runs.flatMap(({ owner, objects }) => (halted.has(owner.id) ? [] : objects));
+
+  const objects: ResolvedObject[] = [];
+  for (const [key, rivals] of Map.groupBy(
+    refused.size > 0 ? standing.filter((each) => !refused.has(each)) : standing,
+    ({ key }) => key,
+  )) {
+    const listed = live.get(key);
+    const entries = records.get(key) ?? [];
+    const [recorded] = prefer(
+      entries.map(({ object }) => object),
+      ({ resourceVersion }) => resourceVersion === listed?.resourceVersion,
+      ({ wanted }) => rivals.some(({ digest }) => digest === wanted),
+    );
+    const { desired, agreeing, dissent } = contentAmong(rivals, recorded, listed?.mark);
+    for (const loser of dissent ?? []) problems.push(conflictOf(loser, desired));
+    const objector =
+      recorded?.wanted === desired.digest ? undefined : objectorTo(desired, entries, partial ? undefined : unrendered);
+    objects.push({
+      desired,
+      agreeing,
+      dissenters: dissent?.map(({ run }) => run.owner.id),
+      objector,
+      recorded,
+      listed,
+    });
+  }
+  return { objects, problems };
+}
+
+/** A partial pass loads the other projects' records only if it may change an object that they have too. */
+export async function recordsFor({ partial, ledger }: Context, runs: OwnerRun[]): Promise<Records> {
+  if (partial && !runs.some(({ objects }) => objects.some(mayChangeShared))) {
+    return recordsOf(runs.flatMap(({ summary }) => summary ?? []));
+  }
+  if (partial) await ledger.load();
+  return recordsOf(ledger.summaries);
+}
 
 export function recordsOf(summaries: ResourceSummary[]): Records {
   const entries = summaries.flatMap(({ owner, state, objects }) =>
@@ -33,91 +92,55 @@ export function recordsOf(summaries: ResourceSummary[]): Records {
   return Map.groupBy(entries, ({ object }) => keyOf(object));
 }
 
-/** Turns wishes into targets. Owners that lose a namespace or an object to another are told so. */
-export async function targetsOf(pass: Pass, wishes: Wish[], records: Records): Promise<Target[]> {
-  const claims = Map.groupBy(
-    wishes.filter(({ claim }) => claim && claim.use !== 'literal'),
-    ({ key }) => key,
-  );
-  await Promise.all([...claims.values()].map((claimants) => settleNamespace(pass, claimants, records)));
-
-  const standing = wishes.filter(({ work }) => !work.halted);
-  return [...Map.groupBy(standing, ({ key }) => key)].flatMap(([key, rivals]) => {
-    const sighting = pass.survey.sightings.get(key);
-    const entries = (records.get(key) ?? []).map(({ object }) => object);
-    const [recorded] = prefer(
-      entries,
-      ({ resourceVersion }) => resourceVersion === sighting?.resourceVersion,
-      ({ wanted }) => rivals.some(({ digest }) => digest === wanted),
-    );
-    const settled = settleObject(rivals, recorded, sighting?.mark);
-    if (!settled) return [];
-    const { wish, wishes, dissenters } = settled;
-    const objector = recorded?.wanted === wish.digest ? undefined : objectorTo(pass, wish, records);
-    return [{ wish, wishes, dissenters, objector, recorded, sighting }];
-  });
-}
-
-/** The incumbent keeps a namespace. Newcomers are stopped before any wish of theirs can compete with its own. */
-async function settleNamespace(pass: Pass, claimants: Wish[], records: Records): Promise<void> {
-  const [first] = claimants;
-  if (!first) return;
-  const exclusive = claimants.find(({ claim }) => claim?.use === 'exclusive');
-  const contested = exclusive && new Set(claimants.map(({ work }) => familyOf(work.owner.id))).size > 1;
-  let mark = pass.survey.sightings.get(first.key)?.mark;
-  if (!mark && contested) {
-    // It may only have lost its label.
-    const live = await pass.client.get(await pass.catalog.resourceOf(first.manifest), first.manifest);
-    mark = live && markOf(live);
-  }
-  const unmarked = exclusive && (records.get(first.key)?.[0]?.owner ?? exclusive.work.owner.id);
-  const incumbent = mark && isMarkedBy(mark, pass.identity) ? mark : unmarked && { owner: unmarked, exclusive: true };
-  for (const { claim, work, manifest } of claimants) {
-    const collision = incumbent && claim && collisionWith(incumbent, work.owner.id, claim);
-    if (collision) halt(work, { state: 'failed', message: `${describe(manifest)}: ${collision}` });
-  }
-}
-
 /** What is applied already wins, then the owner that the object names, so that an object never flips between owners. */
-function settleObject(
-  all: Wish[],
+function contentAmong(
+  all: DesiredObject[],
   recorded?: AppliedObject,
   mark?: Mark,
-): Pick<Target, 'wish' | 'wishes' | 'dissenters'> | undefined {
-  if (all.length === 1 && all[0]) return { wish: all[0], wishes: all };
+): Pick<ResolvedObject, 'desired' | 'agreeing'> & { dissent?: DesiredObject[] } {
+  const first = all[0] as DesiredObject;
+  if (all.length === 1) return { desired: first, agreeing: all };
   // Someone who only needs a namespace to exist has no stake in whose it is.
-  const stakeholders = all.filter(({ implicit, claim }) => !(implicit && claim?.use === 'literal'));
-  const rivals = stakeholders.length > 0 ? stakeholders : all;
-  const contenders = prefer(
+  const rivals = prefer(all, ({ implicit, claim }) => !(implicit && claim?.use === 'literal'));
+  const [desired = first] = prefer(
     rivals,
     ({ implicit }) => !implicit,
     ({ step }) => step.mode !== 'report',
-    ({ work }) => !work.owner.neverAdopts || work.owner.id === mark?.owner,
+    ({ run }) => !run.owner.controller || run.owner.id === mark?.owner,
     ({ digest }) => digest === recorded?.wanted,
-    ({ work }) => work.owner.id === mark?.owner,
+    ({ run }) => run.owner.id === mark?.owner,
   );
-  const [wish] = contenders;
-  if (!wish) return undefined;
-  const agrees = (other: Wish): boolean =>
-    other.implicit || other.digest === wish.digest || isDeepStrictEqual(other.manifest, wish.manifest);
-  const dissent = rivals.filter((other) => !agrees(other));
-  for (const { work, origin, step } of dissent) {
-    const winner = { owner: wish.work.owner.id, origin: wish.origin };
-    const message = describeConflict(wish.manifest, { owner: work.owner.id, origin }, winner);
-    work.problems.push({ state: 'failed', message, step });
-  }
-  return { wish, wishes: rivals.filter(agrees), dissenters: dissent.map(({ work }) => work.owner.id) };
+  const agrees = (other: DesiredObject): boolean =>
+    other.implicit || other.digest === desired.digest || isDeepStrictEqual(other.manifest, desired.manifest);
+  return { desired, agreeing: rivals.filter(agrees), dissent: rivals.filter((other) => !agrees(other)) };
+}
+
+function conflictOf(loser: DesiredObject, winner: DesiredObject): Problem {
+  const names = [loser, winner].map(({ run, origin }) => `${run.owner.id} (${origin})`);
+  const message = `${describe(winner.manifest)}: conflict: ${names.join(' and ')} render it differently`;
+  return { owner: loser.run.owner.id, state: 'failed', message, step: loser.step, object: loser.manifest };
 }
 
 /**
  * A partial pass can ask no other project. A whole one lets owners that agreed move on without one that cannot render,
  * but lets no newcomer or loser of a conflict make use of that.
  */
-function objectorTo(pass: Pass, { key, work }: Wish, records: Records): string | undefined {
-  const owners = (records.get(key) ?? []).filter(({ isLive }) => isLive).map(({ owner }) => owner);
-  if (pass.partial) return owners.find((owner) => familyOf(owner) !== familyOf(work.owner.id));
-  const hasAgreed = owners.includes(work.owner.id) && work.summary?.state !== 'failed';
-  return hasAgreed ? undefined : owners.find((owner) => pass.progressOf(owner) === 'unrendered');
+function objectorTo(
+  { run }: DesiredObject,
+  entries: { owner: string; isLive: boolean }[],
+  unrendered: Set<string> | undefined,
+): string | undefined {
+  const owners = entries.filter(({ isLive }) => isLive).map(({ owner }) => owner);
+  if (!unrendered) return owners.find((owner) => familyOf(owner) !== familyOf(run.owner.id));
+  const hasAgreed = owners.includes(run.owner.id) && run.summary?.state !== 'failed';
+  return hasAgreed ? undefined : owners.find((owner) => unrendered.has(owner));
+}
+
+/** Whether it has other content than its owner has applied, in a place where other projects have objects too. */
+function mayChangeShared({ run, key, digest, manifest }: DesiredObject): boolean {
+  const namespace = namespaceOf(manifest);
+  if (run.rendering?.namespaces?.some(({ name, use }) => name === namespace && use === 'exclusive')) return false;
+  return run.summary?.objects.some((object) => keyOf(object) === key && object.wanted !== digest) ?? false;
 }
 
 /** Narrows the items by each test in turn, unless none passes it. */

@@ -37,14 +37,10 @@ export class Catalog {
     return this.#namespaced.get(groupKindOf(type));
   }
 
-  /** Notes that the pass has written this CRD or, in a dry run, would have. */
+  /** Notes that the pass has written this CRD. */
   define(definition: Manifest): void {
     this.#defined.add(kindDefinedBy(definition));
     this.#resources.clear();
-  }
-
-  isJustDefined(type: TypeRef): boolean {
-    return this.#defined.has(groupKindOf(type));
   }
 
   resourceOf(type: TypeRef): Promise<Resource> {
@@ -53,7 +49,7 @@ export class Catalog {
 
   async #resolve(type: TypeRef): Promise<Resource> {
     const deadline = Date.now() + SERVED_WITHIN_MS;
-    while (this.isJustDefined(type) && Date.now() < deadline) {
+    while (this.#defined.has(groupKindOf(type)) && Date.now() < deadline) {
       this.#discovery.doubt();
       if (await this.#discovery.find(type)) break;
       await sleep(50);
@@ -69,6 +65,6 @@ export function typesAmong(objects: Iterable<TypeRef>): TypeRef[] {
   return [...kinds].flatMap(([apiVersion, names]) => [...names].map((kind) => ({ apiVersion, kind })));
 }
 
-function kindDefinedBy(definition: Manifest): string {
+export function kindDefinedBy(definition: Manifest): string {
   return `${valueAt(definition, 'spec', 'names', 'kind')}.${valueAt(definition, 'spec', 'group')}`;
 }

@@ -3,13 +3,14 @@ import { once } from '../../base/memo.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Resource } from '../../kube/discovery.ts';
 import { hasStatus, UnreachableError } from '../../kube/errors.ts';
-import { groupKindOf, keyOf, type LiveObject, type ObjectRef, type TypeRef } from '../../kube/manifest.ts';
+import { groupKindOf, isNamespace, keyOf, type LiveObject, type ObjectRef, type TypeRef } from '../../kube/manifest.ts';
+import type { AppliedObject, Provenance } from '../../state/summary.ts';
 import { ANNOTATIONS } from '../object/annotations.ts';
-import { isManagedBy } from '../object/managed-fields.ts';
+import { isManagedBy, podSecurityLabelsOf } from '../object/managed-fields.ts';
 import { fieldManagerOf, type Identity, type Mark, markOf, selectorOf } from '../object/marks.ts';
 
 /** The little that a pass needs to know about a live object. */
-export interface Sighting extends ObjectRef {
+export interface LiveMetadata extends ObjectRef {
   uid: string;
   resourceVersion: string;
   mark?: Mark;
@@ -17,6 +18,8 @@ export interface Sighting extends ObjectRef {
   managed: boolean;
   keep: boolean;
   terminating: boolean;
+  /** A namespace's Pod Security labels that are ours. */
+  podSecurity?: string[];
 }
 
 export type Listing =
@@ -24,7 +27,7 @@ export type Listing =
   | { state: 'not served' }
   | { state: 'failed'; message: string };
 
-export function sightingOf(object: LiveObject, identity: Identity): Sighting {
+export function metadataOf(object: LiveObject, identity: Identity): LiveMetadata {
   const { name, namespace, uid, resourceVersion, annotations, deletionTimestamp } = object.metadata;
   return {
     apiVersion: object.apiVersion,
@@ -36,12 +39,20 @@ export function sightingOf(object: LiveObject, identity: Identity): Sighting {
     managed: isManagedBy(object, fieldManagerOf(identity)),
     keep: annotations?.[ANNOTATIONS.keep]?.toLowerCase() === 'true',
     terminating: deletionTimestamp !== undefined,
+    podSecurity: isNamespace(object) ? podSecurityLabelsOf(object, fieldManagerOf(identity)) : undefined,
   };
 }
 
+/** How this very object came to be ours, if it is. The mark, if any, must be known to be this installation's. */
+export function provenanceOf({ uid, mark, managed }: LiveMetadata, recorded?: AppliedObject): Provenance | undefined {
+  if (recorded?.uid === uid) return recorded.origin;
+  // With our mark but none of our fields, it may be a copy that someone put in the original's place.
+  return mark && (managed ? mark.provenance : 'adopted');
+}
+
 /** What of ours is on the cluster, from one metadata list for each kind. */
-export class Survey {
-  readonly sightings = new Map<string, Sighting>();
+export class Snapshot {
+  readonly objects = new Map<string, LiveMetadata>();
   readonly listings = new Map<string, Listing>();
   isSwept = false;
   readonly #started = new Map<string, Promise<void>>();
@@ -71,8 +82,18 @@ export class Survey {
     }
   }
 
-  get isWhole(): boolean {
-    return this.listings.values().every(({ state }) => state !== 'failed');
+  /** Reads an object that no list had, since it may only have lost its label. False if it does not exist. */
+  async lookUp(object: ObjectRef): Promise<boolean> {
+    if (this.objects.has(keyOf(object))) return true;
+    const resource = await this.#client.discovery.findAnyVersion(object);
+    const live = resource && (await this.#client.get(resource, object));
+    if (live) this.objects.set(keyOf(live), metadataOf(live, this.#identity));
+    return live !== undefined;
+  }
+
+  /** Why some kinds could not be listed. */
+  get problems(): string[] {
+    return [...this.listings.values()].flatMap((each) => (each.state === 'failed' ? [each.message] : []));
   }
 
   listingOf(type: TypeRef): Listing | undefined {
@@ -104,16 +125,16 @@ export class Survey {
   async #read(type: TypeRef): Promise<Listing> {
     const resource = await this.#client.discovery.findAnyVersion(type);
     if (!resource) return { state: 'not served' };
-    const found: Sighting[] = [];
+    const found: LiveMetadata[] = [];
     let resourceVersion = '';
     for await (const page of this.#client.pages(resource, {
       labelSelector: selectorOf(this.#identity),
       metadataOnly: true,
     })) {
-      for (const item of page.items) found.push(sightingOf(item, this.#identity));
+      for (const item of page.items) found.push(metadataOf(item, this.#identity));
       resourceVersion = page.resourceVersion;
     }
-    for (const sighting of found) this.sightings.set(keyOf(sighting), sighting);
+    for (const each of found) this.objects.set(keyOf(each), each);
     return { state: 'listed', resource, resourceVersion, count: found.length };
   }
 }

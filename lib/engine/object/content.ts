@@ -1,7 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Digest } from '../../base/digest.ts';
 import { fromPointer, isMap, type Json, type JsonMap, toPointer, valueAt } from '../../base/json.ts';
-import { isSecret, type Manifest } from '../../kube/manifest.ts';
+import { isSecret, type LiveObject, type Manifest } from '../../kube/manifest.ts';
 import { isClosed } from './kinds.ts';
+import { isManagedBy } from './managed-fields.ts';
+import { fieldManagerOf, type Identity } from './marks.ts';
 
 export interface FieldChange {
   /** A JSON pointer. */
@@ -14,6 +17,11 @@ export interface FieldChange {
 export function contentOf({ apiVersion: _, kind: __, status: ___, metadata, ...body }: Manifest): JsonMap {
   const { labels = {}, annotations = {}, ownerReferences, finalizers } = metadata;
   return { metadata: { labels, annotations, ownerReferences, finalizers }, ...body };
+}
+
+/** Changes when anything does that a pass must look at. */
+export function fingerprintOf({ digest, identity }: { digest: Digest; identity: Identity }, live: LiveObject): string {
+  return digest([contentOf(live), isManagedBy(live, fieldManagerOf(identity))]);
 }
 
 export function changesBetween(before: Json | undefined, after: Json | undefined, path: string[] = []): FieldChange[] {
@@ -56,10 +64,7 @@ function graft(wanted: Json | undefined, live: Json | undefined, [key, ...rest]:
   if (Array.isArray(wanted)) {
     const grafted = wanted.map((item, index) => {
       if (key !== '*' && key !== String(index)) return item;
-      // An injected sidecar shifts positions, so a name counts for more than an index.
-      const name = valueAt(item, 'name');
-      const named = Array.isArray(live) ? live.find((other) => valueAt(other, 'name') === name) : undefined;
-      const counterpart = name === undefined ? valueAt(live, String(index)) : named;
+      const counterpart = counterpartIn(live, item, index);
       return counterpart === undefined ? item : graft(item, counterpart, rest);
     });
     return grafted.filter((item) => item !== undefined);
@@ -67,6 +72,33 @@ function graft(wanted: Json | undefined, live: Json | undefined, [key, ...rest]:
   if (Array.isArray(live) || (wanted !== undefined && !isMap(wanted))) return wanted;
   const value = graft(valueAt(wanted, key), valueAt(live, key), rest);
   return wanted === undefined && value === undefined ? undefined : { ...wanted, [key]: value };
+}
+
+/** Takes the live value wherever a fresh creation comes out the same, so that an apply undoes nothing that admission did. */
+export function asAdmitted(
+  wanted: Json | undefined,
+  fresh: Json | undefined,
+  live: Json | undefined,
+): Json | undefined {
+  if (isDeepStrictEqual(fresh, live)) return live;
+  if (isMap(wanted)) {
+    const entries = Object.entries(wanted).map(([key, item]) => [
+      key,
+      asAdmitted(item, valueAt(fresh, key), valueAt(live, key)),
+    ]);
+    return Object.fromEntries(entries);
+  }
+  if (!Array.isArray(wanted)) return wanted;
+  return wanted.map(
+    (item, index) => asAdmitted(item, counterpartIn(fresh, item, index), counterpartIn(live, item, index)) ?? item,
+  );
+}
+
+/** An injected sidecar shifts positions, so a name counts for more than an index. */
+function counterpartIn(list: Json | undefined, item: Json, index: number): Json | undefined {
+  const name = valueAt(item, 'name');
+  if (name === undefined) return valueAt(list, String(index));
+  return Array.isArray(list) ? list.find((other) => valueAt(other, 'name') === name) : undefined;
 }
 
 /** The keys to compare one by one, if the two values are alike enough for that. */

@@ -15,8 +15,8 @@ const NOT_BODY = ['apiVersion', 'kind', 'metadata', 'status', 'roleRef'];
  * Pointers to what has been added to an object of a closed kind. It goes by content, since whoever adds a field can also
  * erase their entry in `managedFields`. Lists need no look: in these kinds an apply replaces them whole.
  */
-export function straysIn(applied: LiveObject, wanted: Manifest, mark: Mark | undefined): string[] {
-  if (!isClosed(applied) || !(mark?.origin === 'created' || mark?.closed)) return [];
+export function foreignFieldsIn(applied: LiveObject, wanted: Manifest, mark: Mark | undefined): string[] {
+  if (!isClosed(applied) || !(mark?.provenance === 'created' || mark?.closed)) return [];
   const exempt = wanted.aggregationRule ? [...NOT_BODY, 'rules'] : NOT_BODY;
   return Object.keys(applied).flatMap((key) =>
     exempt.includes(key) ? [] : surplusOf(applied[key], wanted[key], [key]),

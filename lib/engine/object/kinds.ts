@@ -1,4 +1,20 @@
-import { groupKindOf, type ObjectRef, type TypeRef } from '../../kube/manifest.ts';
+import {
+  groupKindOf,
+  isNamespace,
+  type Manifest,
+  NAMESPACES,
+  type ObjectRef,
+  type TypeRef,
+} from '../../kube/manifest.ts';
+
+export const POD_SECURITY = 'pod-security.kubernetes.io/';
+export const CLAIMS = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
+export const PROTECTED_TYPES = [
+  NAMESPACES,
+  CLAIMS,
+  { apiVersion: 'v1', kind: 'PersistentVolume' },
+  { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
+];
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ADMISSION = 'admissionregistration.k8s.io';
@@ -29,7 +45,7 @@ const ORDER = [
 ];
 
 const RANKS = new Map(ORDER.flatMap((row, rank) => row.map((kind) => [kind, rank] as const)));
-const PROTECTED = new Set(['Namespace', DEFINITION, ...VOLUMES]);
+const PROTECTED = new Set(PROTECTED_TYPES.map(groupKindOf));
 const CLOSED = new Set([...POLICIES, ...ROLES, ...BINDINGS]);
 
 /** Objects of one rank are applied at once, after those of lower ranks. They are deleted in reverse. */
@@ -47,6 +63,31 @@ export function isClosed(type: TypeRef): boolean {
   return CLOSED.has(groupKindOf(type));
 }
 
+export function isBinding(type: TypeRef): boolean {
+  return BINDINGS.includes(groupKindOf(type));
+}
+
+/** Any kind that is not known to be mere settings, rights or data may run something. */
+export function isWorkload(type: TypeRef): boolean {
+  return !RANKS.has(groupKindOf(type));
+}
+
+/** Creating one again does its work again. */
+export function runsOnce(type: TypeRef): boolean {
+  return ['Job.batch', 'Pod'].includes(groupKindOf(type));
+}
+
+/** It limits what can be done in its namespace. */
+export function isGuardrail(object: ObjectRef | Manifest): boolean {
+  if (!isNamespace(object)) return POLICIES.includes(groupKindOf(object));
+  return Object.keys((object as Manifest).metadata.labels ?? {}).some((label) => label.startsWith(POD_SECURITY));
+}
+
+/** Those of a namespace's Pod Security labels for whose mode the manifest sets no level. */
+export function podSecurityLackedBy({ metadata }: Manifest, labels: string[] = []): string[] {
+  return labels.filter((label) => !metadata.labels?.[label] && !metadata.labels?.[label.replace(/-version$/, '')]);
+}
+
 /** Kubernetes makes one in every namespace, so it is never ours to delete. */
 export function isDefaultAccount(object: ObjectRef): boolean {
   return groupKindOf(object) === 'ServiceAccount' && object.metadata.name === 'default';
@@ -57,6 +98,5 @@ export function isDefaultAccount(object: ObjectRef): boolean {
  * that still runs on it. Taking a right away never waits.
  */
 export function mustOutlast(unwanted: TypeRef, unfinished: TypeRef): boolean {
-  const [old, pending] = [groupKindOf(unwanted), groupKindOf(unfinished)];
-  return !BINDINGS.includes(old) && (old === pending || !RANKS.has(pending));
+  return !isBinding(unwanted) && (groupKindOf(unwanted) === groupKindOf(unfinished) || isWorkload(unfinished));
 }

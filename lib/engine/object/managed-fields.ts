@@ -1,5 +1,6 @@
 import { isMap, type Json, type JsonMap, toPointer, valueAt } from '../../base/json.ts';
 import type { LiveObject, ManagedFieldsEntry } from '../../kube/manifest.ts';
+import { POD_SECURITY } from './kinds.ts';
 
 /** The names under which flyte-core's and flyte-binary's controller write. */
 const FLYTE_MANAGERS = ['flyteadmin', 'flyte'];
@@ -49,7 +50,6 @@ export function reclaim(object: LiveObject, manager: string): Reclaim | undefine
 
 /** The other managers that hold any of the fields. */
 export function managersOf(object: LiveObject, manager: string, pointers: string[]): string[] {
-  const overlap = (a: string, b: string): boolean => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
   const holders = othersOf(object, manager).filter(({ fieldsV1 }) =>
     pointersTo(object, fieldsV1)
       .map((held) => held.replace(/^\/stringData/, '/data'))
@@ -58,11 +58,29 @@ export function managersOf(object: LiveObject, manager: string, pointers: string
   return [...new Set(holders.map((entry) => entry.manager))];
 }
 
-/** `manager: /pointer` for each field that others have set and we have not. */
-export function additionsTo(object: LiveObject, manager: string): string[] {
+/** Pointers to the fields that the manager holds. */
+export function fieldsHeldBy(object: LiveObject, manager: string): string[] {
+  const entries = (object.metadata.managedFields ?? []).filter((entry) => entry.manager === manager);
+  return entries.flatMap(({ fieldsV1 }) => pointersTo(object, fieldsV1));
+}
+
+export function podSecurityLabelsOf(namespace: LiveObject, manager: string): string[] {
+  const ours = namespace.metadata.managedFields?.find((entry) => isApplyOf(entry, manager));
+  return Object.keys(namespace.metadata.labels ?? {}).filter(
+    (label) => label.startsWith(POD_SECURITY) && valueAt(ours?.fieldsV1, 'f:metadata', 'f:labels', `f:${label}`),
+  );
+}
+
+/** Whether one pointer is the other, or lies below it. */
+export function overlap(a: string, b: string): boolean {
+  return `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
+}
+
+/** The fields that others have set and we have not. */
+export function additionsTo(object: LiveObject, manager: string): { manager: string; pointer: string }[] {
   const ours = object.metadata.managedFields?.find((entry) => isApplyOf(entry, manager));
   return othersOf(object, manager).flatMap((entry) =>
-    pointersTo(object, entry.fieldsV1, ours?.fieldsV1).map((pointer) => `${entry.manager}: ${pointer}`),
+    pointersTo(object, entry.fieldsV1, ours?.fieldsV1).map((pointer) => ({ manager: entry.manager, pointer })),
   );
 }
 

@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto';
 import { keyOf, type LiveObject, type Manifest } from '../../kube/manifest.ts';
-import type { Origin } from '../../state/summary.ts';
+import type { Provenance } from '../../state/summary.ts';
 
 export const LABEL = 'kubestamp.dev/installation';
 export const MARK = 'kubestamp.dev/mark';
+export const SPEC_HASH = 'kubestamp.dev/spec-hash';
 export const MARK_FORMAT = 1;
 
 /** Who is writing. */
@@ -16,8 +17,8 @@ export interface Identity {
 /** What an object says about itself, so that the cluster alone tells whose it is when the ledger is lost. */
 export interface Mark extends Identity {
   format: number;
-  origin: Origin;
-  /** The workspace's name for the cluster when the object became ours. Two names may stand for one API server. */
+  provenance: Provenance;
+  /** The workspace's name for the cluster. */
   cluster: string;
   owner: string;
   profile: string;
@@ -29,9 +30,16 @@ export interface Mark extends Identity {
   flyte: boolean;
   /** A policy that we created and that someone replaced with a copy. It is no longer ours to delete, but stays closed. */
   closed: boolean;
+  /** Created while a deletion was held. A pass with no state learns of the hold from this. */
+  provisional: boolean;
+  /** The hash of the spec from which a Job or Pod was made. Admission may have changed the spec itself. */
+  specHash?: string;
 }
 
-const FLAGS = ['sensitive', 'exclusive', 'flyte', 'closed'] as const;
+/** Whether a deletion on the cluster is held, which decides if marks are provisional. */
+export type Hold = 'on' | 'off' | 'unknown';
+
+const FLAGS = ['sensitive', 'exclusive', 'flyte', 'closed', 'provisional'] as const;
 const SPELLING =
   /^v=1 (created|adopted)-by=(\S+)(?: stack=(\S+))? cluster=(\S+) owner=(\S+) profile=(\S+)([ a-z]*) seal=(\w+)$/;
 
@@ -47,7 +55,7 @@ export function withMark(manifest: Manifest, mark: Mark): Manifest {
   const { labels, annotations } = manifest.metadata;
   const text = [
     `v=${mark.format}`,
-    `${mark.origin}-by=${mark.installation}`,
+    `${mark.provenance}-by=${mark.installation}`,
     ...(mark.stack ? [`stack=${mark.stack}`] : []),
     `cluster=${mark.cluster}`,
     `owner=${mark.owner}`,
@@ -55,7 +63,10 @@ export function withMark(manifest: Manifest, mark: Mark): Manifest {
     ...FLAGS.filter((flag) => mark[flag]),
     `seal=${sealOf(mark.installation, keyOf(manifest))}`,
   ].join(' ');
-  const marks = { labels: { ...labels, [LABEL]: mark.installation }, annotations: { ...annotations, [MARK]: text } };
+  const marks = {
+    labels: { ...labels, [LABEL]: mark.installation },
+    annotations: { ...annotations, ...(mark.specHash && { [SPEC_HASH]: mark.specHash }), [MARK]: text },
+  };
   return { ...manifest, metadata: { ...manifest.metadata, ...marks } };
 }
 
@@ -63,7 +74,7 @@ export function withMark(manifest: Manifest, mark: Mark): Manifest {
 export function markOf(object: LiveObject): Mark | undefined {
   const text = object.metadata.annotations?.[MARK];
   if (!text) return undefined;
-  const [, origin, installation = '', stack, cluster = '', owner = '', profile = '', flags = '', seal] =
+  const [, provenance, installation = '', stack, cluster = '', owner = '', profile = '', flags = '', seal] =
     SPELLING.exec(text) ?? [];
   const format = Number.parseInt(text.slice('v='.length), 10);
   if (!(format > MARK_FORMAT) && seal !== sealOf(installation, keyOf(object))) return undefined;
@@ -71,7 +82,7 @@ export function markOf(object: LiveObject): Mark | undefined {
     format,
     installation,
     stack,
-    origin: origin === 'created' ? origin : 'adopted',
+    provenance: provenance === 'created' ? provenance : 'adopted',
     cluster,
     owner,
     profile,
@@ -79,11 +90,18 @@ export function markOf(object: LiveObject): Mark | undefined {
     exclusive: flags.includes('exclusive'),
     flyte: flags.includes('flyte'),
     closed: flags.includes('closed'),
+    provisional: flags.includes('provisional'),
+    specHash: object.metadata.annotations?.[SPEC_HASH],
   };
 }
 
 export function isMarkedBy(mark: Mark, identity: Identity): boolean {
   return mark.format === MARK_FORMAT && mark.installation === identity.installation && mark.stack === identity.stack;
+}
+
+/** Not keyed, since it must outlive the state. Whoever can read it can read the spec too. */
+export function specHashOf({ spec }: Manifest): string {
+  return hash('sha256', JSON.stringify(spec ?? null)).slice(0, 16);
 }
 
 /** Not keyed: it must outlive the state, and it guards against copies, not against those who may write the object. */

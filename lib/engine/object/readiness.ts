@@ -34,13 +34,13 @@ export function hasReadinessRule(type: TypeRef): boolean {
 }
 
 /** Throws if the expression is not CEL. One that fails on an object, as for want of a status, means "not ready". */
-export async function compileReadiness(expression: string, place: string): Promise<ReadyCheck> {
+export async function compileReadiness(expression: string, place: string, isSecret = false): Promise<ReadyCheck> {
   const { parse } = await import('@marcbachmann/cel-js');
   let evaluate: ReturnType<typeof parse>;
   try {
     evaluate = parse(expression);
   } catch (cause) {
-    throw new Error(`${place}: the readiness expression is not valid CEL: ${messageOf(cause)}`, { cause });
+    throw new Error(`${place}: the readiness expression is not valid CEL${isSecret ? '' : `: ${messageOf(cause)}`}`);
   }
   return (object) => {
     try {

@@ -1,15 +1,20 @@
 import { isNamespace, type ObjectRef } from '../../kube/manifest.ts';
-import type { Origin } from '../../state/summary.ts';
+import type { Provenance } from '../../state/summary.ts';
 import { ANNOTATIONS } from '../object/annotations.ts';
 import { isProtected } from '../object/kinds.ts';
 
 /** Where an owner that has, or had, an object stands at the end of a pass. */
 export type Standing =
-  /**
-   * Rendered, or known to be gone. `leaves`: it wants the object to stay all the same. `isUnfinished`: what follows the
-   * object, or uses it, is not in place yet.
-   */
-  | { is: 'done'; leaves: boolean; isUnfinished: boolean; request?: { namespaces: boolean } }
+  | {
+      /** Rendered, or known to be gone. */
+      is: 'done';
+      /** It wants the object to stay all the same. */
+      leaves: boolean;
+      /** What follows the object, or uses it, is not in place yet. */
+      isUnfinished: boolean;
+      /** Someone asked for its deletion by name. `covers`: this very object existed then, and that is not spent. */
+      request?: { namespaces: boolean; covers: boolean };
+    }
   /** Not rendered, without its namespace, or out of scope. */
   | { is: 'unsure'; owner: string }
   /** Absent or archived. */
@@ -18,42 +23,53 @@ export type Standing =
 /** An object of ours that no rendered owner wants. */
 export interface Candidate {
   object: ObjectRef;
-  origin: Origin;
+  provenance: Provenance;
   profile: string;
   keep: boolean;
+  /** The last guardrail of its kind in a namespace, and only a change to a project has made it unwanted. */
+  isLastGuardrail: boolean;
   /** Every owner that has it on record, that its mark names, or that could want it. */
-  parties: Standing[];
+  claimants: Standing[];
 }
 
 export type Verdict =
-  | { action: 'delete' | 'release'; requested: boolean }
-  | { action: 'orphan'; reason: string }
+  | { action: 'delete' | 'disown'; requested: boolean }
+  /** `isPostponed`: a later pass may remove it with no word from anyone. */
+  | { action: 'orphan'; reason: string; isPostponed?: boolean }
   /** No owner has let go of it, so there is nothing to tell. */
-  | { action: 'none' };
+  | { action: 'none'; isPostponed: boolean };
 
 const MASS_DELETE = { objects: 10, share: 0.5 };
 
-/** Deleting needs positive evidence: we created the object, and every party is known not to want it. */
-export function verdictOn({ object, origin, profile, keep, parties }: Candidate): Verdict {
-  const done = parties.filter((party) => party.is === 'done');
-  const doubter = parties.find((party) => party.is !== 'done');
-  if (done.length === 0) return { action: 'none' };
-  if (doubter) return { action: 'orphan', reason: `${doubter.owner} may still want it` };
-  if (done.some(({ leaves }) => leaves)) return { action: 'orphan', reason: `profile ${profile} leaves its objects` };
-  if (keep) return { action: 'orphan', reason: `it is annotated ${ANNOTATIONS.keep}` };
+/** Deleting needs positive evidence: we created the object, and every claimant is known not to want it. */
+export function verdictOn({ object, provenance, profile, keep, isLastGuardrail, claimants }: Candidate): Verdict {
+  const orphan = (reason: string, isPostponed = false): Verdict => ({ action: 'orphan', reason, isPostponed });
+  const done = claimants.filter((claimant) => claimant.is === 'done');
+  const doubter = claimants.find((claimant) => claimant.is !== 'done');
+  const isUnsure = claimants.some(({ is }) => is === 'unsure');
+  if (done.length === 0) return { action: 'none', isPostponed: isUnsure };
+  if (doubter) return orphan(`${doubter.owner} may still want it`, isUnsure);
+  if (done.some(({ leaves }) => leaves)) return orphan(`profile ${profile} leaves its objects`);
+  if (keep) return orphan(`it is annotated ${ANNOTATIONS.keep}`);
+  if (isLastGuardrail)
+    return orphan(`it is the last ${object.kind} of its namespace, which no change to a project removes`);
   if (done.some(({ isUnfinished }) => isUnfinished))
-    return { action: 'orphan', reason: "it goes once its owner's other objects are applied and ready" };
+    return orphan("it goes once its owner's other objects are applied and ready", true);
+
   const requested = done.every(({ request }) => request);
-  if (origin === 'adopted') return { action: 'release', requested };
-  if (!isProtected(object) || (isNamespace(object) && done.every(({ request }) => request?.namespaces))) {
-    return { action: 'delete', requested };
+  const isAskedFor = isNamespace(object) && done.every(({ request }) => request?.namespaces);
+  if (provenance === 'created' && isProtected(object) && !isAskedFor) {
+    const advice =
+      requested && isNamespace(object) ? 'delete the project again with --delete-namespaces' : 'delete it yourself';
+    return orphan(`a ${object.kind} is never pruned; ${advice}`);
   }
-  const advice =
-    requested && isNamespace(object) ? 'delete the project again with --delete-namespaces' : 'delete it yourself';
-  return { action: 'orphan', reason: `a ${object.kind} is never pruned; ${advice}` };
+  if (requested && !done.some(({ request }) => request?.covers)) {
+    return orphan('the deletion of its project did not cover it; if it should go, delete the project again');
+  }
+  return { action: provenance === 'adopted' ? 'disown' : 'delete', requested };
 }
 
-/** Once held, a deletion stays held: the same pass may have created enough objects to bring it under the share. */
+/** Once held, a deletion stays held: later passes may have created enough objects to bring it under the share. */
 export function isMassDelete(deletions: number, prunable: number, wasHeld: boolean): boolean {
   return deletions > MASS_DELETE.objects && (wasHeld || deletions > prunable * MASS_DELETE.share);
 }

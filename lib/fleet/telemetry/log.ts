@@ -11,9 +11,10 @@ const MOST_OWNERS_LOGGED = 50;
 /** A line for the pass, and one for each failure and each drift. */
 export function logReport(
   log: Log,
-  { cluster, skipped, revision, ending, counts, durationMs, problems, owners }: ClusterReport,
+  { cluster, skipped, revision, ending, counts, durationMs, problems, warnings, owners }: ClusterReport,
 ): void {
   for (const problem of problems) log('ERROR', problem, { cluster });
+  for (const warning of warnings) log('WARN', warning, { cluster });
   for (const { id, state, message = state } of owners.filter(isTroubled).slice(0, MOST_OWNERS_LOGGED)) {
     log(state === 'failed' ? 'ERROR' : 'WARN', message, { cluster, owner: id, ...tenantOf(id), state });
   }

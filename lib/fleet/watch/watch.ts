@@ -1,7 +1,7 @@
 import { once } from '../../base/memo.ts';
 import { pause } from '../../base/pause.ts';
 import { recordsOf } from '../../engine/desired/resolve.ts';
-import { fingerprintOf } from '../../engine/job.ts';
+import { fingerprintOf } from '../../engine/object/content.ts';
 import { selectorOf } from '../../engine/object/marks.ts';
 import type { Listed } from '../../engine/source.ts';
 import type { KubeClient, WatchEvent } from '../../kube/client.ts';

@@ -1,15 +1,7 @@
 import { hash } from 'node:crypto';
 import type { JsonMap } from '../../base/json.ts';
-import type { LiveObject, Metadata } from '../../kube/manifest.ts';
+import type { LiveObject, Metadata, OwnerReference } from '../../kube/manifest.ts';
 import type { ControllerSettings } from './controller.ts';
-
-export interface OwnerReference extends JsonMap {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
 
 const HASH_LENGTH = 12;
 const NOBODY = 65_534;
@@ -55,7 +47,7 @@ export function referenceTo({ apiVersion, kind, metadata: { name, uid } }: LiveO
 }
 
 export function ownersOf({ metadata }: LiveObject): OwnerReference[] {
-  return (metadata.ownerReferences as OwnerReference[] | undefined) ?? [];
+  return metadata.ownerReferences ?? [];
 }
 
 /** Kubernetes expands `$(NAME)` in a container's command and environment, and turns `$$` into `$`. */

@@ -1,9 +1,10 @@
 import { matchesGlob } from 'node:path/posix';
 import {
+  type ControllerPolicy,
   type Edit,
-  type Fate,
   type Owner,
   type Rendering,
+  type Retention,
   type Source,
   type Step,
   WaitingError,
@@ -41,8 +42,9 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
   const installerOf = (missing: Manifest[]): Owner => {
     const id = `${controller.name}/definitions`;
     const objects = missing.map((manifest) => ({ manifest, origin: 'infra/crds' }));
-    const first = missing.map((target): Edit => ({ verb: 'create', target }));
-    return { id, render: () => (mode === 'report' ? { steps: [stepOf(id, objects)] } : { steps: [], first }) };
+    if (mode === 'report') return { id, render: () => ({ steps: [stepOf(id, objects)] }) };
+    const prerequisites = missing.map((target): Edit => ({ verb: 'create', target }));
+    return { id, render: () => ({ steps: [] }), controller: { prerequisites } };
   };
 
   const ownerOf = (resource: LiveObject, declaration: Declaration, shape: Shape): Owner[] => {
@@ -50,30 +52,25 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
     const id = `${controller.name}/${namespace}/${name}`;
     const patch = declaration.metadata && { metadata: { ...declaration.metadata, resourceVersion } };
     const upkeep: Edit[] = patch ? [{ verb: 'patch', target: resource, patch }] : [];
-    const first = mode === 'report' ? [] : [...declaration.obsolete.map(deletionOf), ...upkeep];
+    const prerequisites = mode === 'report' ? [] : [...declaration.obsolete.map(deletionOf), ...upkeep];
     // Its children are the garbage collector's now, and must not be made again.
-    if (deletionTimestamp) return first.length > 0 ? [{ id, render: () => ({ steps: [], first }) }] : [];
+    if (deletionTimestamp)
+      return prerequisites.length > 0 ? [{ id, render: () => ({ steps: [] }), controller: { prerequisites } }] : [];
 
-    let isRendered = false;
     const render = async (): Promise<Rendering> => {
       const steps = (await declaration.children()).map((child, index) => ({
         ...stepOf(`${id}/${index}`, [child]),
         needs: index > 0 && mode === 'enforce' ? [`${id}/${index - 1}`] : [],
       }));
-      isRendered = true;
-      return { steps, first };
+      return { steps };
     };
     // A child may be missing because the garbage collector took it after the resource was listed.
     const confirm = async (): Promise<void> => {
       const now = (await reader.get(resource))?.metadata;
       if (now?.uid !== uid || now.deletionTimestamp) throw new GoneError(`${describe(resource)} has just been deleted`);
     };
-    const report: Owner['report'] = (outcome) => [
-      // A resource that cannot be served must still be free to go, and leave nothing behind.
-      ...(isRendered ? [] : first),
-      ...reportOn(resource, shape, declaration.status, outcome),
-    ];
-    return [{ id, backsOff: true, neverAdopts: true, render, confirm, report: mode === 'report' ? undefined : report }];
+    const report: ControllerPolicy['report'] = (outcome) => reportOn(resource, shape, declaration.status, outcome);
+    return [{ id, render, controller: { prerequisites, confirm, report: mode === 'report' ? undefined : report } }];
   };
 
   return {
@@ -98,7 +95,7 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
       const shape = shapeOf(definition, type);
       return [...installers, ...resources.flatMap((resource) => ownerOf(resource, declare(resource), shape))];
     },
-    fate(ownerId): Fate {
+    retentionOf(ownerId): Retention {
       const [, namespace, name] = ownerId.split('/');
       if (name !== undefined && !serves(namespace))
         return { action: 'keep', reason: 'its namespace is no longer served' };

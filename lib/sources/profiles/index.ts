@@ -1,5 +1,6 @@
 import { once } from '../../base/memo.ts';
-import type { Fate, Owner, Source } from '../../engine/source.ts';
+import type { Owner, Retention, Source } from '../../engine/source.ts';
+import type { Confirmation } from '../../state/confirmations.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 import type { Project } from '../../workspace/project.ts';
@@ -8,6 +9,7 @@ import type { Reference } from '../../workspace/schema.ts';
 import type { Subject, Tenant } from '../../workspace/values.ts';
 import { definedClusterScoped } from './cluster-scoped.ts';
 import { dependenciesOf, mismatch } from './match.ts';
+import { filledFor, namedNamespacesOf } from './namespaces.ts';
 import { profileId, tenantId, tenantOf } from './owner-id.ts';
 import type { ProgramRenderer } from './programs/request.ts';
 import { type RenderContext, renderOwner } from './render.ts';
@@ -20,6 +22,8 @@ export interface ProfileOptions {
   /** Undefined only to render a workspace that has no cluster. */
   cluster: string | undefined;
   projects: Project[];
+  /** Those in force on this cluster. A deleted project's objects go only as far as one covers them. */
+  confirmed?: Confirmation[];
   reader: ValueReader;
   /** For showing: Secret data and scalars that hold a secret become MASK. */
   masked?: boolean;
@@ -28,10 +32,11 @@ export interface ProfileOptions {
   programs?: ProgramRenderer;
 }
 
-const OUT_OF_SCOPE: Fate = { action: 'keep', reason: 'not part of this pass' };
+const OUT_OF_SCOPE: Retention = { action: 'keep', reason: 'not part of this pass' };
 
 /** The sources `tenant` and `profile`, for one cluster. */
 export function profileSources(options: ProfileOptions): Source[] {
+  options.reader.redactor.trust(options.workspace.files);
   return [tenantSource(options), clusterSource(options)];
 }
 
@@ -39,9 +44,16 @@ function tenantSource(options: ProfileOptions): Source {
   const { workspace, onlyProject } = options;
   const profiles = workspace.profiles.filter(({ per }) => per === 'tenant');
   const projects = new Map(options.projects.map((project) => [project.id, project]));
+  const covered = new Map(options.confirmed?.map(({ project, uids }) => [project, new Set(uids)]));
   return {
     name: 'tenant',
     sharesObjects: true,
+    namedNamespaces: namedNamespacesOf(workspace, options.cluster),
+    authorOf(ownerId) {
+      const id = tenantOf(ownerId)?.project;
+      if (id === undefined || projects.get(id)?.deleted) return undefined;
+      return workspace.config.projects[id] ? 'workspace' : 'outside';
+    },
     dormant: options.projects
       .filter(({ archived, deleted }) => archived && !deleted)
       .flatMap(({ id }) => Object.keys(workspace.config.domains).map((domain) => tenantId({ project: id, domain }))),
@@ -53,7 +65,7 @@ function tenantSource(options: ProfileOptions): Source {
         return { id, version: tenant.project.version, render };
       });
     },
-    fate(ownerId): Fate {
+    retentionOf(ownerId): Retention {
       const name = tenantOf(ownerId);
       if (onlyProject !== undefined && name?.project !== onlyProject) return OUT_OF_SCOPE;
       const project = name && projects.get(name.project);
@@ -62,7 +74,12 @@ function tenantSource(options: ProfileOptions): Source {
         return { action: 'keep', reason: project.archived ? 'archived' : 'its domain is not in the workspace' };
       }
       const leaves = profiles.filter(({ mode }) => mode === 'report').map((profile) => profile.name);
-      return { action: 'delete', namespaces: project.deleted.namespaces, leaves };
+      return {
+        action: 'delete',
+        namespaces: project.deleted.namespaces,
+        uids: covered.get(project.id) ?? new Set(),
+        leaves,
+      };
     },
   };
 }
@@ -73,6 +90,7 @@ function clusterSource(options: ProfileOptions): Source {
   const profiles = workspace.profiles.filter(({ per }) => per === 'cluster');
   return {
     name: 'profile',
+    isPlatform: true,
     sharesObjects: true,
     async owners(): Promise<Owner[]> {
       const context = newContext(options);
@@ -84,7 +102,7 @@ function clusterSource(options: ProfileOptions): Source {
           return { id, render: () => renderOwner(id, subject, [profile], context) };
         });
     },
-    fate(ownerId): Fate {
+    retentionOf(ownerId): Retention {
       if (onlyProject !== undefined) return OUT_OF_SCOPE;
       const profile = profiles.find(({ name }) => profileId(name) === ownerId);
       if ((profile ?? workspace.config).mode === 'report') return { action: 'keep', reason: 'in report mode' };
@@ -108,9 +126,23 @@ function neededByTenants(options: ProfileOptions): Set<Profile> {
   const needed = new Set(
     profiles.filter((profile) => profile.per === 'tenant' && subjects.some((subject) => !mismatch(profile, subject))),
   );
+  for (const profile of guardiansOf(options, subjects, [...needed])) needed.add(profile);
   // A Set's iterator also visits what is added meanwhile.
   for (const profile of needed) for (const dependency of dependenciesOf(profile, profiles)) needed.add(dependency);
   return needed;
+}
+
+/** The per-cluster profiles that may put guardrails where these tenants live, which must be in place before their access. */
+function guardiansOf({ workspace, cluster }: ProfileOptions, subjects: Subject[], matching: Profile[]): Profile[] {
+  const patterns = [workspace.namespace, ...matching.flatMap(({ namespace }) => namespace ?? [])];
+  const homes = new Set(
+    subjects.flatMap((subject) => patterns.map((pattern) => filledFor(subject, workspace, pattern)?.text)),
+  );
+  return workspace.profiles.filter(
+    (profile) =>
+      profile.per === 'cluster' &&
+      namedNamespacesOf({ ...workspace, profiles: [profile] }, cluster).some(({ name }) => homes.has(name)),
+  );
 }
 
 function subjectOf({ workspace, cluster }: ProfileOptions, tenant?: Tenant): Subject {

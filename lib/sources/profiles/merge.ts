@@ -35,7 +35,7 @@ function join({ object, profile, pieces }: Merged, piece: Piece, redactor: Redac
   }
   const conflictAt = (path: string[]): Error => {
     const rival = pieces.find((other) => (valueAt(other.object.manifest, ...path) ?? null) !== null) ?? { object };
-    const field = redactor.mask(toPointer(path));
+    const field = object.sensitive || sensitive ? redactor.maskPointer(toPointer(path)) : toPointer(path);
     const both = `${rival.object.origin} and ${origin}`;
     return new Error(`${describe(manifest)}: ${both} set ${field} differently; make them agree, or set it in one`);
   };

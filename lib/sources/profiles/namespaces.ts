@@ -1,10 +1,12 @@
-import type { NamespaceClaim } from '../../engine/source.ts';
-import { isNamespace, type Manifest } from '../../kube/manifest.ts';
+import type { NamedNamespace, NamespaceClaim } from '../../engine/source.ts';
+import { isNamespace, namespaceOf } from '../../kube/manifest.ts';
 import type { FilledManifest } from '../../templates/manifests.ts';
-import { placeholdersIn } from '../../templates/placeholder.ts';
+import { type Placeholder, placeholdersIn } from '../../templates/placeholder.ts';
+import type { Value } from '../../templates/text.ts';
 import { DNS_LABEL, DNS_LABEL_RULE } from '../../workspace/fields.ts';
+import type { Workspace } from '../../workspace/load.ts';
 import type { Pattern } from '../../workspace/profiles.ts';
-import type { SubjectValues } from '../../workspace/values.ts';
+import { type Subject, SubjectValues } from '../../workspace/values.ts';
 
 /** Where a per-cluster profile's objects go if it names no namespace, as with kubectl. */
 export const DEFAULT_NAMESPACE: Pattern = { parts: ['default'], place: 'kubestamp.yaml' };
@@ -15,8 +17,9 @@ export function tenantNamespace(pattern: Pattern, values: SubjectValues): Namesp
 
 /** A per-cluster profile's namespace counts as literal, since nothing from outside the workspace goes into it. */
 export function profileNamespace(pattern: Pattern, values: SubjectValues, forTenant: boolean): NamespaceClaim {
-  const { text: name, fromProject } = values.fillPattern(pattern);
-  if (forTenant && placeholdersIn(pattern.parts).length > 0) return computedClaim(name, fromProject, pattern.place);
+  const filled = values.fillPattern(pattern);
+  const name = filled.text;
+  if (forTenant && placeholdersIn(pattern.parts).length > 0) return computedClaim(name, filled, pattern.place);
   checkName(name, pattern.place);
   return { name, use: 'literal' };
 }
@@ -47,7 +50,7 @@ export function claimOf(
   const home = homes.find((claim) => claim.name === name);
   if (home) return home;
   if (forTenant && object.computedNamespace) {
-    return computedClaim(name, object.computedNamespace.fromProject, object.origin);
+    return computedClaim(name, object.computedNamespace, object.origin);
   }
   checkName(name, object.origin);
   return undefined;
@@ -57,18 +60,52 @@ export function claimOf(
 export function distinctClaims(claims: NamespaceClaim[]): NamespaceClaim[] {
   const byName = new Map<string, NamespaceClaim>();
   for (const claim of claims) {
-    if (claim.use === 'exclusive' || !byName.has(claim.name)) byName.set(claim.name, claim);
+    const before = byName.get(claim.name);
+    if (!before || claim.use === 'exclusive' || (claim.fromSender && before.use !== 'exclusive'))
+      byName.set(claim.name, claim);
   }
   return [...byName.values()];
 }
 
-function namespaceOf(manifest: Manifest): string | undefined {
-  return isNamespace(manifest) ? manifest.metadata.name : manifest.metadata.namespace;
+/** The namespaces that the workspace names whatever the project, on any of its clusters. */
+export function namedNamespacesOf(workspace: Workspace, cluster: string | undefined): NamedNamespace[] {
+  const { config, profiles } = workspace;
+  const values = Object.fromEntries(config.projectValues.map((name) => [name, 'any']));
+  const project = { id: 'any', origin: 'table', labels: {}, values, domains: {}, archived: false } as const;
+  const isFixed = ({ name }: Placeholder): boolean => name !== 'namespace' && !/^project(\.|$)/.test(name);
+  return profiles.flatMap((profile) => {
+    const { per, content, domains = Object.keys(config.domains) } = profile;
+    const home = profile.namespace ?? (per === 'cluster' ? DEFAULT_NAMESPACE : undefined);
+    const patterns = [
+      ...(home ? [{ ...home, isHome: home !== DEFAULT_NAMESPACE }] : []),
+      ...(content.kind === 'templates' ? content.templates : []).map(({ identity, origin }) => {
+        return { parts: identity.namespace, place: origin, isHome: identity.namespace === identity.name };
+      }),
+    ].filter(({ parts }) => parts.length > 0 && placeholdersIn(parts).every(isFixed));
+    const tenants = per === 'cluster' ? [undefined] : domains.map((domain) => ({ project, domain }));
+    return patterns.flatMap((pattern) =>
+      tenants.flatMap((tenant) => {
+        const filled = filledFor({ config, cluster, tenant }, workspace, pattern);
+        return !filled || filled.fromProject || filled.fromSender
+          ? []
+          : { name: filled.text, place: pattern.place, isHome: pattern.isHome };
+      }),
+    );
+  });
 }
 
-function computedClaim(name: string, fromProject: boolean | undefined, place: string): NamespaceClaim {
+/** Nothing if a value is missing, which rendering will tell. */
+export function filledFor(subject: Subject, { namespace }: Workspace, pattern: Pattern): Value | undefined {
+  try {
+    return new SubjectValues(subject, namespace, async () => '').fillPattern(pattern);
+  } catch {
+    return undefined;
+  }
+}
+
+function computedClaim(name: string, { fromProject, fromSender }: Partial<Value>, place: string): NamespaceClaim {
   checkName(name, place);
-  return refuseReserved({ name, use: fromProject ? 'exclusive' : 'shared' }, place);
+  return refuseReserved({ name, use: fromProject ? 'exclusive' : 'shared', ...(fromSender && { fromSender }) }, place);
 }
 
 function refuseReserved(claim: NamespaceClaim, place: string): NamespaceClaim {

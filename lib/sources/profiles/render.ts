@@ -1,4 +1,5 @@
 import type { NamespaceClaim, Rendering } from '../../engine/source.ts';
+import { namespaceOf } from '../../kube/manifest.ts';
 import { maskKnownSecrets, maskSecretData } from '../../kube/mask.ts';
 import type { Redactor } from '../../kube/redactor.ts';
 import { asManifest, type FilledManifest } from '../../templates/manifests.ts';
@@ -7,7 +8,7 @@ import type { Scope } from '../../templates/text.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 import type { Reference } from '../../workspace/schema.ts';
-import { checkTenant, type Subject, SubjectValues } from '../../workspace/values.ts';
+import { checkTenant, type Subject, SubjectValues, type Tenant } from '../../workspace/values.ts';
 import { definedClusterScoped, isClusterScoped } from './cluster-scoped.ts';
 import { checkDependencies, mismatch } from './match.ts';
 import { type Merged, mergePieces, type Piece } from './merge.ts';
@@ -19,6 +20,7 @@ import {
   profileNamespace,
   tenantNamespace,
 } from './namespaces.ts';
+import { offersTo } from './offers.ts';
 import type { ProgramRenderer } from './programs/request.ts';
 import { stepsOf } from './steps.ts';
 
@@ -54,7 +56,9 @@ export async function renderOwner(
     .filter((profile) => profile.mode === 'report' || (profile.onUnmatch === 'leave' && !profiles.includes(profile)))
     .map(({ name }) => name);
   const [first] = profiles;
-  if (!first) return { steps: [], namespaces: [], leaves };
+  const offers = (claims: NamespaceClaim[]): Partial<Rendering> =>
+    forTenant ? offersTo(subject, workspace, profiles, claims) : {};
+  if (!first) return { steps: [], namespaces: [], leaves, ...offers([]) };
   for (const profile of profiles) checkDependencies(profile, subject, workspace.profiles);
 
   const pattern = forTenant ? workspace.namespace : (first.namespace ?? DEFAULT_NAMESPACE);
@@ -84,7 +88,8 @@ export async function renderOwner(
   const { redactor, masked } = context;
   const merged = mergePieces(pieces, redactor).map((whole) => (masked ? forShowing(whole, redactor) : whole));
   const steps = profiles.flatMap((profile) => stepsOf(ownerId, profile, merged, workspace.profiles));
-  return { steps, namespaces: distinctClaims(claims), leaves };
+  const namespaces = distinctClaims(claims);
+  return { steps, namespaces, leaves, ...offers(namespaces) };
 }
 
 async function objectsOf(
@@ -112,14 +117,22 @@ async function objectsOf(
   return objects.map(({ manifest, origin, sensitive = false }) => {
     const checked = withoutClusterAnnotations(asManifest(manifest, origin));
     // Helm and functions see a project's values, so any namespace that they name may have come from one.
-    const named = content.kind !== 'kustomize' && (checked.metadata.namespace || checked.kind === 'Namespace');
+    const named = content.kind !== 'kustomize' && namespaceOf(checked);
     return {
       manifest: checked,
       origin,
       sensitive,
-      computedNamespace: named ? { fromProject: false } : undefined,
+      computedNamespace: named ? { fromSender: isSpelledBy(tenant, named) } : undefined,
     };
   });
+}
+
+/** Whether a sender's text is in the name. Nothing else tells what a program made it from. */
+function isSpelledBy(tenant: Tenant | undefined, name: string): boolean {
+  if (!tenant || tenant.project.origin === 'workspace') return false;
+  const { id, labels, values, domains } = tenant.project;
+  const texts = [id, ...[labels, values, domains[tenant.domain]?.values ?? {}].flatMap(Object.values)];
+  return texts.some((text) => `-${name}-`.includes(`-${String(text).trim().toLowerCase()}-`));
 }
 
 /** Templates have masked their own secret scalars by now. Programs were given the real values. */

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.ts';
 import { Catalog, typesAmong } from '../../engine/live/catalog.ts';
 import { selectorOf } from '../../engine/object/marks.ts';
-import type { Owner, Rendering, Source, Step } from '../../engine/source.ts';
+import type { Listed, Owner, Rendering, Source, Step } from '../../engine/source.ts';
 import { isDefinition } from '../../kube/manifest.ts';
 import { DEFINITIONS, shapeOf } from '../controllers/definitions.ts';
 import { Reader } from '../controllers/reader.ts';
@@ -22,8 +22,15 @@ const DEFINITION = { ...DEFINITIONS, metadata: { name: 'resourcesummaries.lib.pr
 /** No profile of the workspace can have this name. */
 const PROFILE = 'sveltos:summary';
 
-/** Collects the agent's flags, and gives each owner a ResourceSummary. What goes wrong is told as the pass's problem. */
-export async function withSveltos(sources: Source[], options: SveltosOptions): Promise<Source[]> {
+export interface Sveltos {
+  /** The same source, but each of its owners also wants a ResourceSummary. */
+  withSummaries(source: Source): Source;
+  problems: string[];
+  inputs: Listed[];
+}
+
+/** A step before the pass: collects the agent's flags, which is a write, and finds out where summaries go. */
+export async function consultSveltos(options: SveltosOptions): Promise<Sveltos | undefined> {
   const { client, identity, namespace } = options;
   const reader = new Reader(client);
   const problems: string[] = [];
@@ -31,7 +38,7 @@ export async function withSveltos(sources: Source[], options: SveltosOptions): P
   let extend: Extension = (_, rendering) => ({ ...rendering, leaves: [...(rendering.leaves ?? []), PROFILE] });
   try {
     const destination = await destinationOf(reader, options);
-    if (!destination) return sources;
+    if (!destination) return undefined;
     const summaries = options.collects
       ? await reader.follow(destination.type, { namespace, labelSelector: selectorOf(identity) })
       : [];
@@ -40,7 +47,12 @@ export async function withSveltos(sources: Source[], options: SveltosOptions): P
   } catch (error) {
     problems.push(messageOf(error));
   }
-  return [...sources.map((source) => extended(source, extend)), messenger(reader, problems)];
+  const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : '';
+  return {
+    withSummaries: (source) => extended(source, extend),
+    problems: problems.slice(0, 1).map((problem) => `sveltos: ${problem}${more}`),
+    inputs: reader.inputs,
+  };
 }
 
 /** Nothing if Sveltos is not installed. */
@@ -86,18 +98,4 @@ async function summarized(
 function extended(source: Source, extend: Extension): Source {
   const wrap = (owner: Owner): Owner => ({ ...owner, render: async () => extend(owner.id, await owner.render()) });
   return { ...source, owners: async () => (await source.owners()).map(wrap) };
-}
-
-/** A source without owners, through which the pass learns of the collector's problems and of the list to watch. */
-function messenger(reader: Reader, [problem, ...more]: string[]): Source {
-  return {
-    name: 'sveltos',
-    sharesObjects: false,
-    inputs: () => reader.inputs,
-    fate: () => ({ action: 'prune' }),
-    async owners(): Promise<Owner[]> {
-      if (problem) throw new Error(more.length > 0 ? `${problem} (and ${more.length} more)` : problem);
-      return [];
-    },
-  };
 }

@@ -1,5 +1,5 @@
 import { fromPointer, type JsonMap } from '../../base/json.ts';
-import { ignoredPathsOf } from '../../engine/desired/objects.ts';
+import { ignoredPathsOf } from '../../engine/desired/render.ts';
 import type { Identity } from '../../engine/object/marks.ts';
 import type { Rendering, Step } from '../../engine/source.ts';
 import { groupOf, isNamespace, type Manifest, type TypeRef } from '../../kube/manifest.ts';

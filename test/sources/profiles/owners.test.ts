@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Fate } from '../../../lib/engine/source.ts';
+import type { Retention } from '../../../lib/engine/source.ts';
 import { type ProfileOptions, type ProgramRenderer, profileSources } from '../../../lib/sources/profiles/index.ts';
 import { tenantOf } from '../../../lib/sources/profiles/owner-id.ts';
 import { configMap, ONE_TENANT, optionsFor, outsideProject, renderAll, renderTenant } from './fixture.ts';
@@ -24,10 +24,10 @@ function fleet(): Promise<ProfileOptions> {
   return optionsFor(FLEET, { 't/a.yaml': configMap('c'), 'gpu/a.yaml': configMap('gpu') }, [gone]);
 }
 
-function fateOf(options: ProfileOptions, id: string): Fate | undefined {
+function fateOf(options: ProfileOptions, id: string): Retention | undefined {
   return profileSources(options)
     .find(({ name }) => id.startsWith(`${name}/`))
-    ?.fate(id);
+    ?.retentionOf(id);
 }
 
 test('each live project is a tenant in each domain, with the profiles that select it', async () => {

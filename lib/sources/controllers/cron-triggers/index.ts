@@ -1,8 +1,8 @@
 import triggerDefinition from '../../../../infra/crds/cronjobtriggers.json' with { type: 'json' };
 import functionDefinition from '../../../../infra/crds/functions.json' with { type: 'json' };
 import { type Json, valueAt } from '../../../base/json.ts';
-import { describe, type LiveObject } from '../../../kube/manifest.ts';
-import { type OwnerReference, ownersOf, referenceTo } from '../children.ts';
+import { describe, type LiveObject, type OwnerReference } from '../../../kube/manifest.ts';
+import { ownersOf, referenceTo } from '../children.ts';
 import type { Controller, ControllerSettings } from '../controller.ts';
 import { typeDefinedBy } from '../definitions.ts';
 import { indexOf } from '../reader.ts';

@@ -1,0 +1,166 @@
+import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { fromPointer, type Json, toPointer, valueAt } from '../../base/json.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import type { Resource } from '../../kube/discovery.ts';
+import { isImmutable, KubeError, UnreachableError } from '../../kube/errors.ts';
+import type { LiveObject, Manifest } from '../../kube/manifest.ts';
+import type { Context } from '../context.ts';
+import type { DesiredObject } from '../desired/render.ts';
+import type { ResolvedObject } from '../desired/resolve.ts';
+import { asAdmitted, changesBetween, contentOf, type FieldChange, withLiveValues } from '../object/content.ts';
+import { foreignFieldsIn, removalOf } from '../object/foreign-fields.ts';
+import { isWorkload, podSecurityLackedBy, runsOnce } from '../object/kinds.ts';
+import { fieldsHeldBy, isManagedBy, overlap, podSecurityLabelsOf, reclaim } from '../object/managed-fields.ts';
+import { fieldManagerOf, type Identity, type Mark, markOf, specHashOf, withMark } from '../object/marks.ts';
+import { type Apply, serverSideApply } from '../write.ts';
+
+/** What an update would change, by the server's own dry runs. Nothing in it is masked, but for `immutable`. */
+export type Comparison =
+  /** `manifest` is the one to apply. */
+  | { fields: FieldChange[]; manifest: Manifest }
+  /** `isCertain`: it is not admission that made the difference. */
+  | { fields?: undefined; immutable: string; isCertain: boolean };
+
+type Request = Apply & { live: LiveObject };
+
+/** The server puts this label back by itself. */
+const NAME_LABEL = '/metadata/labels/kubernetes.io~1metadata.name';
+
+/**
+ * What admission does is no difference, for undoing it would restart or rerun things. So where an apply would change a
+ * workload or is refused, the server is also asked what it would make of a new object. With no mark, only content counts.
+ */
+export async function compare(
+  context: Context,
+  { desired, recorded }: ResolvedObject,
+  { resource, live, mark }: Omit<Request, 'body'>,
+  showField: (field: string) => string,
+): Promise<Comparison> {
+  const { client, identity } = context;
+  const isOnRecord = recorded?.uid === live.metadata.uid;
+  const hasNewInput = isOnRecord && recorded.wanted !== desired.digest;
+  const attempt = async (manifest: Manifest, idle?: LiveObject): Promise<Comparison | KubeError> => {
+    const request = { resource, live, mark, body: bodyOver(desired, manifest, live, mark) };
+    return differencesOf(context, request, idle).then(
+      (fields) => ({ fields, manifest }),
+      (error) => (isImmutable(error) ? error : Promise.reject(error)),
+    );
+  };
+  const wanted = manifestOver(desired, live, identity);
+  let result = await attempt(wanted);
+  const mayRestart = (fields: FieldChange[] = []): boolean =>
+    isWorkload(live) && !hasNewInput && fields.some(({ path }) => !path.startsWith('/metadata/'));
+  if (!(result instanceof KubeError) && !mayRestart(result.fields)) return result;
+
+  const [fresh, idle] = await Promise.all([
+    freshCopy(client, resource, desired.manifest, live).catch(unknown),
+    client.patch(resource, live, {}, { dryRun: true }).catch(unknown),
+  ]);
+  const { metadata, status: _, ...body } = wanted;
+  const admitted = fresh ? ({ ...(asAdmitted(body, fresh, live) as Manifest), metadata } as Manifest) : wanted;
+  result = await attempt(admitted, idle);
+  if (!(result instanceof KubeError)) return result;
+
+  // Admission may answer otherwise today than when a Job was made, and that is no reason to run it again.
+  const fields = [...new Set(result.causes.map(({ field = '' }) => field))];
+  const madeFrom = recorded && !isOnRecord ? undefined : markOf(live)?.specHash;
+  const isSameSpec = madeFrom === specHashOf(desired.manifest) || (isOnRecord && !hasNewInput);
+  if (runsOnce(live) && isSameSpec) {
+    result = await attempt(
+      withLiveValues(
+        admitted,
+        live,
+        fields.map((field) => toPointer(field.split('.'))),
+      ),
+      idle,
+    );
+    if (!(result instanceof KubeError)) return result;
+  }
+  const isCertain = runsOnce(live) && isSameSpec ? false : hasNewInput || madeFrom !== undefined || fresh !== undefined;
+  return { immutable: fields.map(showField).join(', '), isCertain };
+}
+
+/** The manifest with the live values that it is to leave as they are. */
+export function manifestOver(desired: DesiredObject, live: LiveObject, identity: Identity): Manifest {
+  const { manifest, ignored, keepsPodSecurity } = desired;
+  const labels = keepsPodSecurity
+    ? podSecurityLackedBy(manifest, podSecurityLabelsOf(live, fieldManagerOf(identity)))
+    : [];
+  return withLiveValues(manifest, live, [
+    ...ignored,
+    ...labels.map((label) => toPointer(['metadata', 'labels', label])),
+  ]);
+}
+
+/** What we decided from reading an object holds only while it stays as it was: its live values, and that we may take it. */
+export function bodyOver(desired: DesiredObject, manifest: Manifest, live: LiveObject, mark?: Mark): Manifest {
+  const { uid, resourceVersion } = live.metadata;
+  const isPinned = manifest !== desired.manifest || !markOf(live);
+  return bodyOf(manifest, mark, isPinned ? { uid, resourceVersion } : { uid });
+}
+
+export function bodyOf(manifest: Manifest, mark: Mark | undefined, preconditions: object): Manifest {
+  const marked = mark ? withMark(manifest, mark) : manifest;
+  return { ...marked, metadata: { ...marked.metadata, ...preconditions } };
+}
+
+/** `idle` is what admission makes of the object when nothing is changed. */
+async function differencesOf(
+  { client, identity }: Context,
+  request: Request,
+  idle?: LiveObject,
+): Promise<FieldChange[]> {
+  const { live, mark } = request;
+  const manager = fieldManagerOf(identity);
+  const applied = await serverSideApply(client, request, true);
+  let changes = changesBetween(contentOf(live), contentOf(applied));
+  if (changes.length > 0) {
+    if (applied.metadata.resourceVersion !== live.metadata.resourceVersion) {
+      throw new KubeError(409, 'it keeps changing while it is compared');
+    }
+    const ours = [live, applied].flatMap((object) => fieldsHeldBy(object, manager));
+    const isOurs = ({ path, after }: FieldChange): boolean =>
+      after === undefined || ours.length === 0 || ours.some((held) => overlap(held, path));
+    changes = changes.filter(
+      (change) => isOurs(change) && !(idle && isDeepStrictEqual(at(idle, change.path), change.after)),
+    );
+  }
+  const reclaimed = mark && reclaim(applied, manager);
+  for (const path of new Set([...(reclaimed?.dropped ?? []), ...(await removableIn(client, request, applied))])) {
+    const before = at(applied, path);
+    if (path !== NAME_LABEL && before !== undefined) changes.push({ path, before });
+  }
+  // Unless we alone hold our fields, one that is dropped from the template would stay.
+  const isUnclaimed = reclaimed || (mark && !isManagedBy(live, manager));
+  return changes.length === 0 && isUnclaimed ? [{ path: '/metadata/managedFields' }] : changes;
+}
+
+/** The foreign fields that admission would not put straight back. */
+async function removableIn(
+  client: KubeClient,
+  { resource, live, body, mark }: Request,
+  applied: LiveObject,
+): Promise<string[]> {
+  const foreign = foreignFieldsIn(applied, body, mark).filter((path) => at(live, path) !== undefined);
+  if (foreign.length === 0) return [];
+  const without = await client.patch(resource, live, removalOf(live, foreign), { dryRun: true }).catch(unknown);
+  return foreign.filter((path) => !without || !isDeepStrictEqual(at(without, path), at(live, path)));
+}
+
+/** What the server would make of the manifest now. It must be asked under a name that is free. */
+async function freshCopy(client: KubeClient, resource: Resource, manifest: Manifest, live: LiveObject): Promise<Json> {
+  const name = `${manifest.metadata.name.slice(0, 32).replace(/\W+$/, '')}-${randomBytes(5).toString('hex')}`;
+  const fresh = await client.apply(resource, { ...manifest, metadata: { ...manifest.metadata, name } }, true);
+  const text = JSON.stringify(fresh).replaceAll(name, () => live.metadata.name);
+  return JSON.parse(fresh.metadata.uid ? text.replaceAll(fresh.metadata.uid, live.metadata.uid) : text);
+}
+
+function at(object: Json, pointer: string): Json | undefined {
+  return valueAt(object, ...fromPointer(pointer));
+}
+
+/** For `catch`: a question that the server will not answer is left open. */
+function unknown(error: unknown): undefined {
+  if (error instanceof UnreachableError) throw error;
+}

@@ -1,0 +1,49 @@
+import type { Provenance } from '../../state/summary.ts';
+import type { Context } from '../context.ts';
+import type { ResolvedObject } from '../desired/resolve.ts';
+import { isClosed, runsOnce } from '../object/kinds.ts';
+import { type Hold, isMarkedBy, MARK_FORMAT, type Mark, specHashOf } from '../object/marks.ts';
+
+export interface MarkFacts extends Pick<Context, 'identity' | 'cluster'> {
+  /** The owners of which the pass knows what they want. */
+  rendered: ReadonlySet<string>;
+  hold: Hold;
+}
+
+/** The mark that an object should carry. `present` is the one that it has: empty if none, and absent for a creation. */
+export function markFor(
+  { desired, agreeing, dissenters }: ResolvedObject,
+  { identity, cluster, rendered, hold }: MarkFacts,
+  provenance: Provenance,
+  present?: Partial<Mark>,
+): Mark {
+  const { manifest, step } = desired;
+  // An owner that is archived, failing or outvoted still has a stake, and after a loss of state only the mark shows it.
+  const hasStake = present?.owner && (!rendered.has(present.owner) || dissenters?.includes(present.owner));
+  const holder = hasStake ? present : undefined;
+  const keepsOldValues = step.mode === 'once' || desired.ignored.length > 0;
+  return {
+    format: MARK_FORMAT,
+    installation: identity.installation,
+    stack: identity.stack,
+    provenance,
+    cluster,
+    owner: holder?.owner ?? desired.run.owner.id,
+    profile: holder?.profile ?? step.profile,
+    exclusive: holder?.exclusive ?? desired.claim?.use === 'exclusive',
+    sensitive: agreeing.some(({ sensitive }) => sensitive) || (keepsOldValues && present?.sensitive === true),
+    flyte: present?.flyte ?? false,
+    closed:
+      provenance === 'adopted' && (present?.provenance === 'created' || present?.closed === true) && isClosed(manifest),
+    provisional: present ? present.provisional === true && hold !== 'off' : hold === 'on',
+    specHash: present ? present.specHash : runsOnce(manifest) ? specHashOf(manifest) : undefined,
+  };
+}
+
+/** In report mode any mark of ours will do, since none can be written. */
+export function hasCurrentMark(resolved: ResolvedObject, facts: MarkFacts, mark: Mark | undefined): boolean {
+  if (!mark || resolved.desired.step.mode === 'report') return mark !== undefined;
+  const due = markFor(resolved, facts, mark.provenance, mark);
+  const fields = ['owner', 'profile', 'cluster', 'exclusive', 'sensitive', 'provisional'] as const;
+  return fields.every((field) => due[field] === mark[field]) && isMarkedBy(mark, facts.identity);
+}

@@ -1,0 +1,59 @@
+import { matchesGlob } from 'node:path/posix';
+import { NewerFormatError } from '../../base/errors.ts';
+import { type LiveObject, type Manifest, namespaceOf } from '../../kube/manifest.ts';
+import type { Provenance } from '../../state/summary.ts';
+import type { OwnerRun } from '../desired/owners.ts';
+import type { ResolvedObject } from '../desired/resolve.ts';
+import { type LiveMetadata, provenanceOf } from '../live/snapshot.ts';
+import { ANNOTATIONS } from '../object/annotations.ts';
+import { isDefaultAccount } from '../object/kinds.ts';
+import { writersOf } from '../object/managed-fields.ts';
+import { type Identity, MARK_FORMAT, type Mark } from '../object/marks.ts';
+
+export type Ownership =
+  /** `take`: not ours yet, and we may make it so. */
+  { verdict: 'ours' | 'take'; provenance: Provenance; flyte: boolean } | { verdict: 'refuse'; reason: string };
+
+/** Whether we may write to an object that exists. */
+export function ownershipOf(
+  { desired, recorded }: ResolvedObject,
+  { object, metadata, namespace }: { object: LiveObject; metadata: LiveMetadata; namespace?: string },
+  { identity, adoptNamespaces }: { identity: Identity; adoptNamespaces: string[] },
+): Ownership {
+  const rival = metadata.mark && rivalIn(metadata.mark, identity);
+  if (rival) return { verdict: 'refuse', reason: rival };
+  const provenance = provenanceOf(metadata, recorded);
+  if (provenance) return { verdict: 'ours', provenance, flyte: metadata.mark?.flyte ?? false };
+
+  const writers = writersOf(object);
+  // An object that is only a name, as a ServiceAccount can be, has no field by which to tell who made it.
+  const flyte = writers.startsWith('flyte') || (writers === 'nobody' && namespace === 'flyte');
+  if (writers === 'flyte' && !isDefaultAccount(object)) return { verdict: 'take', provenance: 'created', flyte };
+  if (flyte || mayAdopt(desired.manifest, adoptNamespaces)) return { verdict: 'take', provenance: 'adopted', flyte };
+  return {
+    verdict: 'refuse',
+    reason:
+      'it exists and kubestamp did not make it; to take it over, list its namespace under adoptNamespaces ' +
+      `or annotate its template with ${ANNOTATIONS.adopt}: "true"`,
+  };
+}
+
+export function isOwnOf({ owner, summary }: OwnerRun, { mark, uid }: LiveMetadata): boolean {
+  return mark ? mark.owner === owner.id : (summary?.objects.some((object) => object.uid === uid) ?? false);
+}
+
+/** A deployed stack takes over from embedded state, which is how a trial becomes an installation. Never the reverse. */
+function rivalIn(mark: Mark, identity: Identity): string | undefined {
+  if (mark.format > MARK_FORMAT) return new NewerFormatError('its mark', mark.format, MARK_FORMAT).message;
+  if (mark.installation !== identity.installation) {
+    return `conflict: it belongs to the installation "${mark.installation}", and this is "${identity.installation}"; if that was this workspace's name, change it back`;
+  }
+  if (mark.stack === undefined || mark.stack === identity.stack) return undefined;
+  return `conflict: it belongs to the deployed stack "${mark.stack}"; use --stage ${mark.stack}`;
+}
+
+function mayAdopt(wanted: Manifest, adoptNamespaces: string[]): boolean {
+  if (isDefaultAccount(wanted) || wanted.metadata.annotations?.[ANNOTATIONS.adopt] === 'true') return true;
+  const namespace = namespaceOf(wanted);
+  return namespace !== undefined && adoptNamespaces.some((pattern) => matchesGlob(namespace, pattern));
+}

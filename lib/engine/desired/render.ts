@@ -1,0 +1,131 @@
+import { setImmediate as yieldToIo } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { mustPause } from '../../base/back-off.ts';
+import type { Digest } from '../../base/digest.ts';
+import { UnreachableError } from '../../kube/errors.ts';
+import { isDefinition, isNamespace, keyOf, type Manifest, namespaceNamed, type TypeRef } from '../../kube/manifest.ts';
+import { MOST_IN_FLIGHT } from '../../kube/throttle.ts';
+import type { Context } from '../context.ts';
+import { type Catalog, typesAmong } from '../live/catalog.ts';
+import { ANNOTATIONS } from '../object/annotations.ts';
+import { normalized } from '../object/content.ts';
+import { type Problem, problemOf } from '../result.ts';
+import type { Feature, NamespaceClaim, RenderedObject, Step } from '../source.ts';
+import type { OwnerRun } from './owners.ts';
+
+/** One object as one owner wants it. */
+export interface DesiredObject extends RenderedObject {
+  key: string;
+  run: OwnerRun;
+  step: Step;
+  /** Covers all that decides what the live object should be. */
+  digest: string;
+  ignored: string[];
+  readiness?: string;
+  /** If the object is a namespace that the owner lives in. */
+  claim?: NamespaceClaim;
+  /** A claimed namespace that no template describes. Any description that another owner has of it will do. */
+  implicit?: boolean;
+  /** A namespace that keeps the Pod Security labels which we gave it, though its manifest lacks them. */
+  keepsPodSecurity?: boolean;
+}
+
+export interface Rendered {
+  runs: OwnerRun[];
+  kinds: TypeRef[];
+  problems: Problem[];
+}
+
+const RENDERS_BETWEEN_PAUSES = 25;
+
+/** Finds out what each owner wants. Without a catalog, no cluster is asked which kinds have a namespace. */
+export async function render(
+  context: Pick<Context, 'digest' | 'now' | 'signal' | 'abort'>,
+  listed: OwnerRun[],
+  catalog?: Catalog,
+): Promise<Rendered> {
+  const { digest, now, signal } = context;
+  const problems: Problem[] = [];
+  const runs = listed.map((run) => ({ ...run }));
+  const renderOne = async (run: OwnerRun): Promise<void> => {
+    try {
+      signal.throwIfAborted();
+      // Older input than is applied says nothing about what the owner wants now.
+      if (run.skipped !== 'superseded') run.rendering = await run.owner.render();
+    } catch (error) {
+      if (error instanceof UnreachableError) context.abort(error);
+      if (signal.aborted) run.skipped = 'stopped';
+      else problems.push({ ...problemOf(error), owner: run.owner.id, halts: true });
+    }
+  };
+  const renders: Promise<void>[] = [];
+  const limit = pLimit(MOST_IN_FLIGHT);
+  for (const run of runs) {
+    // The snapshot's requests go on meanwhile, if they get a turn.
+    if (renders.push(limit(renderOne, run)) % RENDERS_BETWEEN_PAUSES === 0) await yieldToIo();
+  }
+  await Promise.all(renders);
+
+  const manifests = runs
+    .flatMap(({ rendering }) => rendering?.steps ?? [])
+    .flatMap(({ objects }) => objects.map(({ manifest }) => manifest));
+  const kinds = typesAmong(manifests);
+  await catalog?.learn(kinds, manifests.filter(isDefinition));
+  for (const run of runs) {
+    run.objects = desiredObjectsOf(run, digest, catalog);
+    const { failures } = run.summary ?? {};
+    if (failures && mustPause(failures, inputOf(run, digest), now)) run.skipped ??= 'backing off';
+  }
+  return { runs, kinds, problems };
+}
+
+/** A digest of all that the owner wants, or of one feature's share. */
+export function inputOf({ objects }: OwnerRun, digest: Digest, only?: Feature): string {
+  return digest(objects.filter(({ step }) => step.feature === (only ?? step.feature)).map((each) => each.digest));
+}
+
+export function ignoredPathsOf({ ignore = [] }: Step, { kind, metadata }: Manifest): string[] {
+  return ignore
+    .filter((rule) => (rule.kind ?? kind) === kind && (rule.name ?? metadata.name) === metadata.name)
+    .flatMap(({ paths }) => paths);
+}
+
+function desiredObjectsOf(run: OwnerRun, digestOf: Digest, catalog?: Catalog): DesiredObject[] {
+  const { steps = [], namespaces = [], offersPodSecurity } = run.rendering ?? {};
+  const desire = (step: Step, object: RenderedObject): DesiredObject => {
+    const manifest = normalized(object.manifest);
+    if (catalog?.isNamespaced(manifest) === false) delete manifest.metadata.namespace;
+    const ignored = ignoredPathsOf(step, manifest);
+    const readiness =
+      manifest.metadata.annotations?.[ANNOTATIONS.ready] ??
+      step.readiness?.find(({ kind }) => kind === manifest.kind)?.expression;
+    const keepsPodSecurity = offersPodSecurity && isNamespace(manifest);
+    const digest = digestOf([manifest, ignored, readiness, ...(keepsPodSecurity ? [true] : [])]);
+    const { origin, sensitive } = object;
+    return {
+      manifest,
+      origin,
+      sensitive,
+      key: keyOf(manifest),
+      run,
+      step,
+      digest,
+      ignored,
+      readiness,
+      keepsPodSecurity,
+    };
+  };
+  const objects = steps.flatMap((step) => step.objects.map((object) => desire(step, object)));
+
+  for (const claim of namespaces) {
+    const described = objects.find(({ manifest }) => isNamespace(manifest) && manifest.metadata.name === claim.name);
+    const inside = objects.filter(({ manifest }) => manifest.metadata.namespace === claim.name);
+    const step = (inside.find((each) => each.step.mode !== 'report') ?? inside[0])?.step;
+    if (described) described.claim = claim;
+    else if (step) {
+      const manifest = namespaceNamed(claim.name);
+      objects.push({ ...desire(step, { manifest, origin: `profile ${step.profile}` }), claim, implicit: true });
+    }
+  }
+  return objects;
+}

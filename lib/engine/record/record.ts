@@ -1,0 +1,72 @@
+import { groupKindOf, keyOf, NAMESPACES, type TypeRef } from '../../kube/manifest.ts';
+import type { ResourceSummary } from '../../state/summary.ts';
+import type { Context } from '../context.ts';
+import { type Owners, sourceNameOf } from '../desired/owners.ts';
+import type { Snapshot } from '../live/snapshot.ts';
+import type { OwnerResult } from '../result.ts';
+import type { Source } from '../source.ts';
+import type { Writer } from '../write.ts';
+import { type OwnerOutcome, summarize } from './summarize.ts';
+
+export interface Findings {
+  owners: Owners;
+  outcomes: OwnerOutcome[];
+  snapshot: Snapshot;
+  /** Those that are wanted. */
+  kinds: TypeRef[];
+  /** The keys of objects that no longer exist, or are no longer ours. */
+  gone?: Set<string>;
+}
+
+type RecordContext = Context & { sources: Source[]; epoch?: number };
+
+/** Stores the summaries that have changed. */
+export async function record(context: RecordContext, writer: Writer, findings: Findings): Promise<OwnerResult[]> {
+  const { ledger, partial, inScope, epoch, signal } = context;
+  const { outcomes, gone } = findings;
+  const placed = new Set(outcomes.values().flatMap(({ progress }) => progress.records.keys()));
+  const changes = new Map<string, ResourceSummary | undefined>(partial ? [] : absentees(context, findings));
+  const results = outcomes
+    .filter(({ run }) => inScope?.(run.owner.id) !== false)
+    .map((outcome) => {
+      const { summary, result } = summarize(context, outcome, (key) => gone?.has(key) || placed.has(key));
+      if (summary !== outcome.run.summary) changes.set(result.id, summary);
+      return result;
+    });
+  await writer.store(async () => {
+    await ledger.save(changes, epoch).catch(context.abort);
+    if (!partial && !signal.aborted) await recordKinds(context, findings).catch(context.abort);
+  });
+  return results;
+}
+
+/** What is new about owners that are merely absent: that they are, or that some of their objects are gone. */
+function* absentees(
+  { sources, inScope, now }: RecordContext,
+  { owners, outcomes, gone }: Findings,
+): Generator<[string, ResourceSummary | undefined]> {
+  const present = new Set(outcomes.map(({ run }) => run.owner.id));
+  for (const [id, summary] of owners.summaries) {
+    const source = owners.answered.get(sourceNameOf(id));
+    const isUnanswered = !source && sources.some(({ name }) => name === sourceNameOf(id));
+    if (present.has(id) || isUnanswered || inScope?.(id) === false) continue;
+    const retention = source?.retentionOf(id);
+    const message = retention?.action === 'keep' ? retention.reason : 'no longer enabled in the workspace';
+    const objects = summary.objects.filter((object) => !gone?.has(keyOf(object)));
+    const since = summary.state === 'kept' ? summary.since : now;
+    if (objects.length === 0) yield [id, undefined];
+    else if (summary.state !== 'kept' || summary.message !== message || objects.length < summary.objects.length) {
+      yield [id, { ...summary, state: 'kept', since, message, objects }];
+    }
+  }
+}
+
+/** The next pass lists the kinds in which this one found or wanted objects, and no others. */
+async function recordKinds({ ledger }: Context, { snapshot, kinds }: Findings): Promise<void> {
+  const wanted = new Set([NAMESPACES, ...kinds].map(groupKindOf));
+  const listings = [...snapshot.listings.values()];
+  await ledger.addKinds(listings.flatMap((each) => (each.state === 'listed' && each.count > 0 ? [each.resource] : [])));
+  await ledger.dropKinds(ledger.kinds.filter((type) => !wanted.has(groupKindOf(type)) && snapshot.isEmpty(type)));
+  if (snapshot.isSwept) await ledger.set('rebuilt', true);
+  await ledger.set('surveyed', true);
+}

@@ -1,0 +1,81 @@
+import { once } from '../../base/memo.ts';
+import { POD_SECURITY } from '../../engine/object/kinds.ts';
+import type { NamespaceClaim, Rendering } from '../../engine/source.ts';
+import type { ObjectRef } from '../../kube/manifest.ts';
+import type { Part } from '../../templates/placeholder.ts';
+import type { Content } from '../../workspace/content.ts';
+import type { Workspace } from '../../workspace/load.ts';
+import type { Profile } from '../../workspace/profiles.ts';
+import type { Subject } from '../../workspace/values.ts';
+import { mismatch } from './match.ts';
+import { chartText } from './programs/chart-traits.ts';
+
+const texts = new WeakMap<Content, string | undefined>();
+const readers = new WeakMap<Content, boolean>();
+
+/**
+ * What a tenant would get if only its project were different. That tells a guardrail which the workspace has dropped from
+ * one that a change of labels or values has put out of reach. Where a program leaves it in doubt, it counts as offered.
+ */
+export function offersTo(
+  subject: Subject,
+  workspace: Workspace,
+  matching: Profile[],
+  claims: NamespaceClaim[],
+): Pick<Rendering, 'offers' | 'offersPodSecurity'> {
+  const isOpenTo = (profile: Profile): boolean =>
+    profile.per === 'tenant' && !mismatch({ ...profile, projects: [] }, subject);
+  const mentions = ({ content }: Profile, word: string): boolean =>
+    once(texts, content, () => textOf(content, workspace))?.includes(word) ?? true;
+  const dependsOnProject = (profile: Profile): boolean =>
+    !matching.includes(profile) || readsProject(profile.content, workspace);
+  return {
+    offers(object, name) {
+      const named = workspace.profiles.filter((profile) => profile.name === name);
+      const hasMoved = !claims.some((claim) => claim.name === object.metadata.namespace);
+      // A profile that is no longer there may only have been renamed.
+      return (named.length > 0 ? named : workspace.profiles).filter(isOpenTo).some((profile) => {
+        const { content } = profile;
+        if (content.kind === 'templates') return content.templates.some(({ identity }) => mayBe(identity, object));
+        return (hasMoved || dependsOnProject(profile)) && mentions(profile, object.kind);
+      });
+    },
+    offersPodSecurity: workspace.profiles.some(
+      (profile) => dependsOnProject(profile) && isOpenTo(profile) && mentions(profile, POD_SECURITY),
+    ),
+  };
+}
+
+function mayBe(identity: Record<'kind' | 'name' | 'namespace', Part[]>, { kind, metadata }: ObjectRef): boolean {
+  const fits = (parts: Part[], text = ''): boolean =>
+    parts.every((part) => typeof part !== 'string' || text.includes(part));
+  const spells = (parts: Part[], text?: string): boolean =>
+    parts.length === 1 && typeof parts[0] === 'string' ? parts[0] === text : fits(parts, text);
+  return (
+    spells(identity.kind, kind) &&
+    spells(identity.name, metadata.name) &&
+    spells(identity.namespace, metadata.namespace)
+  );
+}
+
+/** Whether a project can change which objects come out. In a template it can only fill in text. */
+function readsProject(content: Content, { config }: Workspace): boolean {
+  if (content.kind !== 'helm') return content.kind === 'function';
+  const isSetBy = (name: string): boolean =>
+    Object.values(config.projects).some((project) =>
+      [project, ...Object.values(project.domains)].some(({ values }) => name in values),
+    );
+  return once(readers, content, () =>
+    (content.values?.names ?? []).some(
+      (name) => name.startsWith('project.labels.') || config.projectValues.includes(name) || isSetBy(name),
+    ),
+  );
+}
+
+/** Nothing for a function, whose code we do not have. */
+function textOf(content: Content, { files }: Workspace): string | undefined {
+  if (content.kind === 'function') return undefined;
+  if (content.kind === 'templates')
+    return chartText(new Map([...files].filter(([path]) => content.paths.includes(path))));
+  return chartText(content.files) + (content.kind === 'helm' ? (content.values?.text ?? '') : '');
+}
