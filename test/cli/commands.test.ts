@@ -126,7 +126,7 @@ test('a project is added, changed, explained, archived and added again', async (
     { id: '007', origin: 'table', archived: true, labels: { team: 'a=b' } },
   ]);
   await s.cli('project', 'add', '007');
-  expect(await pods()).toBe('1');
+  expect(await pods()).toBe('3');
 });
 
 test('deleting a mistyped project stores nothing, and one that only the cluster remembers is deleted', async () => {

@@ -125,6 +125,9 @@ describe('rbac', () => {
     expect(plain.rules).toContainEqual({ apiGroups: [RBAC], resources: ['clusterroles'], verbs: ['bind'] });
     expect(plain.rules.flatMap(({ resources }: Loose) => resources)).toEqual([
       'namespaces',
+      'persistentvolumeclaims',
+      'persistentvolumes',
+      'customresourcedefinitions',
       'clusterroles',
       'rolebindings',
     ]);
