@@ -109,8 +109,8 @@ describe('a cluster that a stopped rollout holds', () => {
     const s = await stopped(twoWaves({ projects: { a: {}, b: {} } }));
     delete s.config.projects.b;
     await s.sync();
-    await store(s, 'b', { archived: true, deleted: { namespaces: false } });
-    expect((await s.sync({ scope: { project: 'b' } })).errors).toEqual([held('stays on revision')]);
+    expect((await s.cli('project', 'delete', 'b', '--json')).json.errors).toEqual([held('stays on revision')]);
+    await s.sync();
     expect(await sizesOn(prod, s.id)).toEqual({ a: 'small', b: 'small' });
     s.config.values.probe = 'mended';
     await s.sync();
@@ -159,6 +159,21 @@ test('under run a wave that runs out of time stops the rollout, which goes on on
   expect(await sizesOn(prod, s.id)).toEqual({});
   await s.edit('configmaps/probe', { immutable: true });
   await expect.poll(() => sizesOn(prod, s.id)).toEqual({ a: 'small' });
+});
+
+test("a tenant's old failure stops no revision, however it is worded, and a newly broken object of that tenant does", async () => {
+  const s = twoWaves({ projectValues: ['size', 'probe'] });
+  await s.sync();
+  await store(s, 'b', { values: { probe: NOT_A_LABEL } });
+  const [before] = (await s.sync()).errors;
+  s.template('probe');
+  s.template('renamed', TEMPLATES.probe);
+  s.config.values.size = 'large';
+  expect((await s.sync()).errors[0]?.message).not.toBe(before?.message);
+  expect(await sizesOn(prod, s.id)).toMatchObject({ a: 'large' });
+
+  s.template('more', { ...TEMPLATES.probe, metadata: { ...TEMPLATES.probe.metadata, name: 'more' } });
+  expect((await s.sync()).errors).toContainEqual(held('canary failed'));
 });
 
 describe('after a rollback', () => {

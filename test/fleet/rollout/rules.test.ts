@@ -44,6 +44,8 @@ class Simulation {
       id,
       state,
       message: 'why',
+      phase: 'apply' as const,
+      causes: [`${state} owner`],
       transitioned: false,
       drifts: [],
     }));
