@@ -77,7 +77,9 @@ export async function passOver(
   if (postponed && ending === 'complete' && !readOnly) {
     const isSeenWhole = (project: string): boolean =>
       Object.keys(config.domains).every((domain) => inScope?.(tenantId({ project, domain })) ?? true);
-    const spent = confirmations.filter((each) => isSeenWhole(each.project) && isSpent(each, stored, postponed));
+    // A cluster whose own revision still has the project deletes it once the rollout has come.
+    const due = confirmations.filter((each) => !config.projects[each.project] || !isInForce(each, stored));
+    const spent = due.filter((each) => isSeenWhole(each.project) && isSpent(each, stored, postponed));
     // One that cannot be removed now covers nothing any more, and the next pass tries again.
     await Promise.allSettled(spent.map((each) => fleet.confirmations.remove(cluster, each)));
   }
