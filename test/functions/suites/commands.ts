@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { isWrite } from '../../../scripts/local/audit.ts';
-import { settings, stopRepairAndRollBack, TEMPLATES } from '../../fleet/rollout/stopped-rollout.ts';
+import { NOT_A_LABEL, settings, stopRepairAndRollBack, TEMPLATES } from '../../fleet/rollout/stopped-rollout.ts';
 import { requestsDuring } from '../../support/scenario.ts';
 import { configMap, Installation, tickAndDeliver } from '../support/installation.ts';
 import { east, messages, stack, tableItems, west } from '../support/world.ts';
@@ -40,6 +40,19 @@ test('a rollout stops, is repaired behind, takes a new project and is rolled bac
   it.templates = TEMPLATES;
   const mode = { ...it, cli: it.kubestamp.bind(it), roll: () => it.roll(), tick: tickAndDeliver };
   await stopRepairAndRollBack(mode, east, west);
+});
+
+test('a revision that stops at the first wave still resumes a paused cluster behind it', async () => {
+  const it = await Installation.create(
+    { ...settings(), clusters: { canary: { labels: { canary: 'yes' } }, prod: { paused: true } } },
+    { canary: east.kubeconfig, prod: west.kubeconfig },
+  );
+  it.templates = TEMPLATES;
+  await it.roll();
+  it.config.clusters.prod.paused = false;
+  it.config.values = { size: 'large', probe: NOT_A_LABEL };
+  await it.roll().then(tickAndDeliver);
+  expect(await it.sizesOn(west)).toEqual({ a: 'small' });
 });
 
 test('sync, plan and project add share their state with the functions', async () => {
