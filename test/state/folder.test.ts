@@ -10,6 +10,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { run } from '../../scripts/local/process.ts';
 import { kubestamp, spawnKubestamp } from '../support/cli.ts';
 import { configMap } from '../support/objects.ts';
 import { Scenario, useCluster } from '../support/scenario.ts';
@@ -103,6 +104,17 @@ test.each(['outside', 'inside'])(
     expect(await projectIds(...call)).toEqual(['a', 'b']);
   },
 );
+
+test('a command on embedded state loads nothing of DynamoDB', async () => {
+  const { folder } = new Scenario(cluster, { app: configMap('app') });
+  const hook = `import { registerHooks } from 'node:module';
+    registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`;
+  const sources = join(import.meta.dirname, '../../lib/cli/main.ts');
+  const flags = ['--import', `data:text/javascript,${encodeURIComponent(hook)}`];
+  const { status, stderr } = await run(process.execPath, [...flags, sources, '-C', folder, 'sync']);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('state/sqlite/file.ts')]);
+  expect(stderr).not.toMatch(/dynamodb|dynalite|classic-level/);
+});
 
 test('damaged state stops a command with one line, and is a finding of doctor', async () => {
   const scenario = new Scenario(cluster, { app: configMap('app') });

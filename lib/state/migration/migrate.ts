@@ -42,13 +42,14 @@ export function migrate(folder: string, store: (items: Item[]) => void): boolean
 export function settleOldState(folder: string, readOnly: boolean): void {
   const current = join(folder, 'lock/CURRENT');
   if (!hasOldState(folder) || !existsSync(current)) return;
-  if (readFileSync(current, 'utf8') !== FENCE) {
+  if (readFileSync(current, 'utf8') === FENCE) {
+    if (!readOnly) writeFileSync(join(folder, 'lock/MIGRATED'), '', PRIVATE);
+  } else if (readOldState(folder).some(({ pk }) => pk === 'projects')) {
     throw new StateError(
-      `the state in ${folder} has been used by kubestamp 0.1.0 as well, and the two may differ; ` +
+      `the state in ${folder} has been used by kubestamp 0.1.0 as well, and their projects may differ; ` +
         'move table/ away to go on with state.db, or state.db to go on with what 0.1.0 has',
     );
   }
-  if (!readOnly) writeFileSync(join(folder, 'lock/MIGRATED'), '', PRIVATE);
 }
 
 /** SQLite and LevelDB use the same kind of file lock, so this waits for a running 0.1.0, and makes it wait. */
