@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import * as z from 'zod';
 import { type RecordType, recordIn } from './record.ts';
 import type { Item, Key, Table } from './table.ts';
 
@@ -17,32 +16,28 @@ export interface Document<T> {
 const CHUNK_BYTES = 380_000;
 
 /** JSON values of any size, each replaced atomically and only if it is still as it was read. */
-export class Documents<Value = unknown> {
+export class Documents<T> {
   readonly #table: Table;
-  readonly #type: RecordType<Value>;
+  readonly #type: RecordType<T>;
 
-  constructor(table: Table, type: RecordType<Value> = { format: 1, schema: z.any() }) {
+  constructor(table: Table, type: RecordType<T>) {
     this.#table = table;
     this.#type = type;
   }
 
-  async get<T extends Value = Value>(key: Key): Promise<Document<T> | undefined> {
+  async get(key: Key): Promise<Document<T> | undefined> {
     const item = await this.#table.get(key);
     return item && this.#unpack(item);
   }
 
-  async list<T extends Value = Value>(pk: string, skPrefix?: string): Promise<Document<T>[]> {
+  async list(pk: string, skPrefix?: string): Promise<Document<T>[]> {
     const items = await this.#table.query(pk, skPrefix);
-    const documents = await Promise.all(items.map((item) => this.#unpack<T>(item)));
+    const documents = await Promise.all(items.map((item) => this.#unpack(item)));
     return documents.filter((document) => document !== undefined);
   }
 
   /** Writes over `previous`, or where nothing is. Returns nothing if someone else wrote first. */
-  async replace<T extends Value>(
-    key: Key,
-    previous: Document<T> | undefined,
-    value: T,
-  ): Promise<Document<T> | undefined> {
+  async replace(key: Key, previous: Document<T> | undefined, value: T): Promise<Document<T> | undefined> {
     const [data, ...rest] = chunksOf(gzipSync(JSON.stringify(value), { level: 1 }));
     const written = { key, value, stamp: randomBytes(9).toString('base64url'), overflow: rest.length };
     const { format } = this.#type;
@@ -58,12 +53,9 @@ export class Documents<Value = unknown> {
   }
 
   /** Reads, changes and writes until no one interferes. If `change` returns nothing, nothing is written. */
-  async change<T extends Value = Value>(
-    key: Key,
-    change: (value: T | undefined) => T | undefined,
-  ): Promise<T | undefined> {
+  async change(key: Key, change: (value: T | undefined) => T | undefined): Promise<T | undefined> {
     for (;;) {
-      const current = await this.get<T>(key);
+      const current = await this.get(key);
       const value = change(current?.value);
       if (value === undefined || (await this.replace(key, current, value))) return value;
     }
@@ -74,7 +66,7 @@ export class Documents<Value = unknown> {
     await this.#dropOverflow(document);
   }
 
-  async #unpack<T extends Value>(item: Item): Promise<Document<T> | undefined> {
+  async #unpack(item: Item): Promise<Document<T> | undefined> {
     const head = { key: { pk: item.pk, sk: item.sk }, stamp: String(item.stamp), overflow: Number(item.overflow) };
     const rest = await Promise.all(overflowKeys(head).map((key) => this.#table.get(key)));
     const chunks = [item, ...rest].map((part) => part?.data).filter((data) => data instanceof Uint8Array);
@@ -84,7 +76,7 @@ export class Documents<Value = unknown> {
       if (newer?.stamp !== item.stamp) return newer && this.#unpack(newer);
     }
     const unpack = (): unknown => JSON.parse(gunzipSync(Buffer.concat(chunks)).toString());
-    return { ...head, value: recordIn(this.#table, item, this.#type, unpack) as T };
+    return { ...head, value: recordIn(this.#table, item, this.#type, unpack) };
   }
 
   async #dropOverflow(document: Head | undefined): Promise<void> {

@@ -165,6 +165,16 @@ describe('a folder that is in use', () => {
     expect([outcomeIn(folder, true), readFileSync(join(folder, 'key'), 'utf8')]).toEqual(['intact', key]);
   });
 
+  test('is not written again with a record missing', async () => {
+    const { folder, path } = await filled();
+    const table = embeddedTable(undefined, folder);
+    using intruder = new DatabaseSync(path);
+    intruder.exec("DELETE FROM items WHERE sk = 'large'");
+    rmSync(folder, { recursive: true });
+    await expect(table.query('projects')).rejects.toThrow(/a record is missing/);
+    expect(existsSync(folder)).toBe(false);
+  });
+
   test('is not written again in place of a workspace that is missing for a moment', async () => {
     const { folder } = await filled();
     const table = embeddedTable(undefined, folder);

@@ -47,7 +47,9 @@ export class StateFile implements Disposable {
       WHERE pk = ${pk} AND sk >= ${prefix} AND sk < ${prefix} || x'ff' ORDER BY sk`.map(itemOf);
   }
 
+  /** Checks them first, since a copy of them would no longer show that one is missing. */
   all(): Item[] {
+    this.#transaction('BEGIN', () => this.#check());
     return this.#sql.all`SELECT * FROM items`.map(itemOf);
   }
 

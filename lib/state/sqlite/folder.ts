@@ -51,7 +51,7 @@ export class StateFolder implements Disposable {
     return result;
   }
 
-  /** The key of digests and stored output. It is not in `state.db`, so that a copy of that file gives neither away. */
+  /** The key of digests and of what is encrypted. A copy of `state.db` alone does not give it away. */
   key(): string {
     return this.use(() => this.#key);
   }
@@ -68,9 +68,9 @@ export class StateFolder implements Disposable {
     // The folder may have gone with a workspace that was swapped. The file that we hold open is then the only copy.
     if (open && !fs.existsSync(dirname(this.#folder))) return open.file;
     const rescued = inode === undefined ? open?.file.all() : undefined;
-    if (inode === undefined && !this.#readOnly) this.#create(rescued);
+    const isAnother = inode === undefined ? !this.#readOnly && !this.#create(rescued) : inode !== open?.inode;
     this[Symbol.dispose]();
-    if (inode && open?.inode && inode !== open.inode) {
+    if (open?.inode && isAnother) {
       throw new StateError(
         `${this.name} was replaced while in use; check its projects, and give it a lasting folder with --state`,
       );
@@ -94,22 +94,24 @@ export class StateFolder implements Disposable {
     } catch (error) {
       if (!this.#readOnly) throw error;
       // SQLite makes files beside the one that it reads, unless it is told that there is no log to mind.
-      const hasLog = fs.statSync(`${this.#path}-wal`, { throwIfNoEntry: false })?.size;
-      return new StateFile(new URL(hasLog ? '?mode=ro' : '?immutable=1', pathToFileURL(this.#path)));
+      return new StateFile(
+        new URL(sizeOf(`${this.#path}-wal`) ? '?mode=ro' : '?immutable=1', pathToFileURL(this.#path)),
+      );
     }
   }
 
-  /** The file is made aside, so one that is empty or incomplete is always damaged. */
-  #create(rescued?: Item[]): void {
+  /** False if another process was first. The file is made aside, so an empty or incomplete one is always damaged. */
+  #create(rescued?: Item[]): boolean {
     const create = (items: Item[]): void => {
       for (const suffix of ['.new', '.new-journal', '-wal', '-shm']) fs.rmSync(this.#path + suffix, { force: true });
       fs.writeFileSync(`${this.#path}.new`, '', PRIVATE);
       new StateFile(`${this.#path}.new`, items)[Symbol.dispose]();
     };
-    this.#alone(() => {
-      if (fs.existsSync(this.#path)) return;
+    return this.#alone(() => {
+      if (fs.existsSync(this.#path)) return false;
       if (rescued || !migrate(this.#folder, create)) create(rescued ?? []);
       fs.renameSync(`${this.#path}.new`, this.#path);
+      return true;
     });
   }
 
@@ -136,14 +138,18 @@ export class StateFolder implements Disposable {
     return key;
   }
 
-  #alone(work: () => void): void {
+  #alone<T>(work: () => T): T {
     const [lock, ignore] = [join(this.#folder, 'state.lock'), join(this.#folder, '.gitignore')];
     fs.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     // By name, because the folder may be one that the user keeps other things in.
-    if (!fs.existsSync(ignore)) fs.writeFileSync(ignore, '/.gitignore\n/key\n/key.new\n/state.*\n', PRIVATE);
+    if (!sizeOf(ignore)) fs.writeFileSync(ignore, '/.gitignore\n/key\n/key.new\n/state.*\n', PRIVATE);
     if (!fs.existsSync(lock)) fs.writeFileSync(lock, '', PRIVATE);
-    withLock(lock, {}, work);
+    return withLock(lock, {}, work);
   }
+}
+
+function sizeOf(path: string): number {
+  return fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
 function digestOfKey(key: string): Item {

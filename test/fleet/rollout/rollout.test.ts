@@ -1,5 +1,6 @@
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import * as z from 'zod';
 import { StatusReader } from '../../../lib/cli/status/read.ts';
 import { provisionProject } from '../../../lib/fleet/reconcile.ts';
 import { publishFolder, rollBack } from '../../../lib/fleet/rollout/rollout.ts';
@@ -221,7 +222,7 @@ describe('a stored revision', () => {
     expect(await sizesOn(prod, s.id)).toEqual({ a: 'second' });
 
     const { table, revisions } = (await s.fleet()).services;
-    const stored = await new Documents<{ box: string }>(table).list('revisions');
+    const stored = await new Documents(table, { format: 1, schema: z.object({ box: z.string() }) }).list('revisions');
     expect(stored).toHaveLength(2);
     for (const { key, value } of stored) {
       expect(() => gunzipSync(Buffer.from(value.box, 'base64'))).toThrow();

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { basename, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import * as z from 'zod';
 import { provisionProject } from '../../../../lib/fleet/reconcile.ts';
 import { Documents } from '../../../../lib/state/documents.ts';
 import { readDocuments } from '../../../../lib/yaml/read.ts';
@@ -345,7 +346,10 @@ spec:
     const data = await secretData(scenario, 'db');
     expect(data.password).toHaveLength(24);
     expect((await secretData(scenario, 'db', 'b')).password).not.toBe(data.password);
-    const documents = await new Documents((await scenario.fleet()).services.table).list('outputs/east');
+    const documents = await new Documents((await scenario.fleet()).services.table, {
+      format: 1,
+      schema: z.unknown(),
+    }).list('outputs/east');
     expect(documents).toHaveLength(2);
     expect(JSON.stringify([documents, await rendered(scenario)])).not.toContain(data.password);
 
