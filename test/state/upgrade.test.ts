@@ -179,7 +179,7 @@ describe('the migration', () => {
     const listed = await json('project', 'list');
     expect(listed.map(({ id }: Loose) => id)).toEqual(['own', 'bulky', 'dormant', 'late', 'vision']);
     expect((await json('status')).owners).toContainEqual(
-      expect.objectContaining({ project: 'vision', state: 'in sync' }),
+      expect.objectContaining({ project: 'vision', objects: 4 }),
     );
     expect(await json('plan', '--project', 'vision')).toMatchObject({ errors: [] });
     expect(contentsOf(folder)).toEqual(before);
