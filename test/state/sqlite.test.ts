@@ -21,7 +21,8 @@ const ITEMS: Item[] = [
 ];
 
 async function filled(): Promise<{ folder: string; path: string }> {
-  const folder = join(writeWorkspace({}), 'state');
+  // With a fixed key, each run has the same bytes in the same places.
+  const folder = join(writeWorkspace({ 'state/key': 'a'.repeat(72) }), 'state');
   using state = new StateFolder(folder);
   await state.write((file) =>
     [...ITEMS, { pk: 'gone', sk: 'gone', text: 'y'.repeat(9000) }].map((item) => file.put(item)),

@@ -178,9 +178,7 @@ describe('the migration', () => {
     const json = async (...args: string[]) => JSON.parse((await unprivileged('-C', folder, '--json', ...args)).stdout);
     const listed = await json('project', 'list');
     expect(listed.map(({ id }: Loose) => id)).toEqual(['own', 'bulky', 'dormant', 'late', 'vision']);
-    expect((await json('status')).owners).toContainEqual(
-      expect.objectContaining({ project: 'vision', objects: 4 }),
-    );
+    expect((await json('status')).owners).toContainEqual(expect.objectContaining({ project: 'vision', objects: 4 }));
     expect(await json('plan', '--project', 'vision')).toMatchObject({ errors: [] });
     expect(contentsOf(folder)).toEqual(before);
 

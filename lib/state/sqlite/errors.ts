@@ -21,8 +21,10 @@ export function explained(cause: unknown, folder: string): Error {
   if (cause instanceof StateError) return cause;
   const { code: errno = '', errcode = 0 } = cause as { code?: string; errcode?: number };
   const code = CODES[errcode & 0xff] ?? errno;
+  // SQLite may quote the damaged bytes.
+  const detail = messageOf(cause).replace(/\p{Cc}/gu, '?');
   const say = (what: string, advice: string, Kind = StateError): Error =>
-    new Kind(`the state in ${folder} ${what} (${messageOf(cause)}); ${advice}`, { cause });
+    new Kind(`the state in ${folder} ${what} (${detail}); ${advice}`, { cause });
   if (cause instanceof NewerFormatError) return say('is from a later release', 'if there is none, restore a backup');
   // One wrong byte in its header also makes SQLite take a file for read-only.
   if (errcode === 8) return say('cannot be written', 'check the modes of its files, or restore state.db from a backup');
