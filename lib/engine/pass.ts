@@ -7,6 +7,7 @@ import { namespacesInDoubt } from './desired/namespaces.ts';
 import { listOwners, type Owners, withDeparted } from './desired/owners.ts';
 import { render } from './desired/render.ts';
 import { recordsFor, resolve } from './desired/resolve.ts';
+import { dryRunWriter } from './dry-run.ts';
 import { Catalog } from './live/catalog.ts';
 import { observe } from './live/observe.ts';
 import { Snapshot } from './live/snapshot.ts';
@@ -14,7 +15,7 @@ import { holdIn, type PruneOptions, preparePruning, prune } from './prune/prune.
 import { record } from './record/record.ts';
 import { outcomesOf } from './record/summarize.ts';
 import { countsOf, type PassResult } from './result.ts';
-import { clusterWriter, dryRunWriter, type Writer } from './write.ts';
+import { clusterWriter, type Writer } from './write.ts';
 
 export interface PassOptions extends Omit<Context, 'now' | 'signal' | 'abort'>, ApplyOptions, PruneOptions {
   /** Nothing is rendered or written until this resolves. If it rejects, the pass fails. */

@@ -62,7 +62,7 @@ export async function createCredentials(folder: string): Promise<Credentials> {
 
 type KeyPair = Record<'cert' | 'key' | 'certFile' | 'keyFile', string>;
 
-async function selfSigned(stem: string, subject: string, names: string): Promise<KeyPair> {
+export async function selfSigned(stem: string, subject: string, names: string): Promise<KeyPair> {
   const [certFile, keyFile] = [`${stem}.crt`, `${stem}.key`];
   await outputOf('openssl', [
     ...['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '30'],

@@ -55,3 +55,26 @@ export function projects(count: number): Loose {
 export function list(...items: Loose[]): Loose {
   return { apiVersion: 'v1', kind: 'List', items };
 }
+
+export const POD_SECURITY = 'pod-security.kubernetes.io/enforce';
+
+export const POLICY = object('networking.k8s.io/v1', 'NetworkPolicy', 'deny', {
+  spec: { podSelector: {}, policyTypes: ['Ingress'] },
+});
+
+export function claim(name = 'data', metadata: Loose = {}): Loose {
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  return object('v1', 'PersistentVolumeClaim', name, { metadata, spec });
+}
+
+export function job(image = 'migrate:1', metadata: Loose = {}): Loose {
+  const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image }] } };
+  return object('batch/v1', 'Job', 'migrate', { metadata, spec: { template } });
+}
+
+/** The files of a profile's folder, for `Scenario.write`. */
+export function folderOf(name: string, templates: Loose): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(templates).map(([file, body]) => [`${name}/${file}.yaml`, JSON.stringify(body)]),
+  );
+}

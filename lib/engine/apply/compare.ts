@@ -67,14 +67,8 @@ export async function compare(
   const madeFrom = recorded && !isOnRecord ? undefined : markOf(live)?.specHash;
   const isSameSpec = madeFrom === specHashOf(desired.manifest) || (isOnRecord && !hasNewInput);
   if (runsOnce(live) && isSameSpec) {
-    result = await attempt(
-      withLiveValues(
-        admitted,
-        live,
-        fields.map((field) => toPointer(field.split('.'))),
-      ),
-      idle,
-    );
+    const pointers = fields.map((field) => toPointer(field.split('.')));
+    result = await attempt(withLiveValues(admitted, asAdmitted(body, live, live) as Manifest, pointers), idle);
     if (!(result instanceof KubeError)) return result;
   }
   const isCertain = runsOnce(live) && isSameSpec ? false : hasNewInput || madeFrom !== undefined || fresh !== undefined;

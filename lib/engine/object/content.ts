@@ -74,24 +74,32 @@ function graft(wanted: Json | undefined, live: Json | undefined, [key, ...rest]:
   return wanted === undefined && value === undefined ? undefined : { ...wanted, [key]: value };
 }
 
-/** Takes the live value wherever a fresh creation comes out the same, so that an apply undoes nothing that admission did. */
+/**
+ * Gives each field of ours its live value where a fresh creation comes out the same, so that an apply undoes nothing that
+ * admission did. It adds no field, which would become ours, except to what an apply replaces whole.
+ */
 export function asAdmitted(
   wanted: Json | undefined,
   fresh: Json | undefined,
   live: Json | undefined,
+  key?: string,
 ): Json | undefined {
-  if (isDeepStrictEqual(fresh, live)) return live;
-  if (isMap(wanted)) {
-    const entries = Object.entries(wanted).map(([key, item]) => [
-      key,
-      asAdmitted(item, valueAt(fresh, key), valueAt(live, key)),
-    ]);
-    return Object.fromEntries(entries);
+  const isSame = isDeepStrictEqual(fresh, live);
+  if (isMap(wanted) && !(isSame && key === 'nodeSelector')) {
+    return Object.fromEntries(
+      Object.entries(wanted).map(([name, item]) => [
+        name,
+        asAdmitted(item, valueAt(fresh, name), valueAt(live, name), name),
+      ]),
+    );
   }
-  if (!Array.isArray(wanted)) return wanted;
-  return wanted.map(
-    (item, index) => asAdmitted(item, counterpartIn(fresh, item, index), counterpartIn(live, item, index)) ?? item,
-  );
+  if (Array.isArray(wanted) && !(isSame && valueAt(wanted, '0', 'name') === undefined)) {
+    return wanted.map((item, index) => {
+      const [made, found] = [fresh, live].map((list) => counterpartIn(list, item, index));
+      return found === undefined ? item : (asAdmitted(item, made, found) ?? item);
+    });
+  }
+  return isSame ? live : wanted;
 }
 
 /** An injected sidecar shifts positions, so a name counts for more than an index. */

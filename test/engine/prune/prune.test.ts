@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import type { noChaos } from '../../lib/base/chaos.ts';
-import { isWrite } from '../../scripts/local/audit.ts';
-import { binding, configMap, list, NAMESPACE, object, projects, widgets } from '../support/objects.ts';
-import { type Loose, requestsDuring, Scenario, useCluster } from '../support/scenario.ts';
+import type { noChaos } from '../../../lib/base/chaos.ts';
+import { isWrite } from '../../../scripts/local/audit.ts';
+import { binding, configMap, list, NAMESPACE, object, projects, widgets } from '../../support/objects.ts';
+import { type Loose, requestsDuring, Scenario, useCluster } from '../../support/scenario.ts';
 
 const cluster = useCluster({ audit: true, controllers: true });
 

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { provisionProject } from '../../lib/fleet/reconcile.ts';
-import { isWrite } from '../../scripts/local/audit.ts';
-import { startProxy } from '../../scripts/local/proxy.ts';
+import { provisionProject } from '../../../lib/fleet/reconcile.ts';
+import { isWrite } from '../../../scripts/local/audit.ts';
+import { startProxy } from '../../../scripts/local/proxy.ts';
 import {
   binding,
   configMap,
@@ -14,8 +14,8 @@ import {
   quota,
   secret,
   widgets,
-} from '../support/objects.ts';
-import { type Loose, requestsDuring, Scenario, useCluster } from '../support/scenario.ts';
+} from '../../support/objects.ts';
+import { type Loose, requestsDuring, Scenario, useCluster } from '../../support/scenario.ts';
 
 const cluster = useCluster({ audit: true });
 

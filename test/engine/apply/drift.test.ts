@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import type { noChaos } from '../../lib/base/chaos.ts';
-import { isWrite } from '../../scripts/local/audit.ts';
-import { embeddedTable } from '../state/tables.ts';
-import { binding, configMap, deployment, NAMESPACE, object, projects, quota, secret } from '../support/objects.ts';
-import { type Loose, requestsDuring, Scenario, useCluster } from '../support/scenario.ts';
+import type { noChaos } from '../../../lib/base/chaos.ts';
+import { isWrite } from '../../../scripts/local/audit.ts';
+import { embeddedTable } from '../../state/tables.ts';
+import { binding, configMap, deployment, NAMESPACE, object, projects, quota, secret } from '../../support/objects.ts';
+import { type Loose, requestsDuring, Scenario, useCluster } from '../../support/scenario.ts';
 
 const cluster = useCluster({
   audit: true,
