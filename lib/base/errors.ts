@@ -3,8 +3,13 @@ export class InputError extends Error {
   override name = 'InputError';
 }
 
+/** State that cannot be used. The message names it and the way out, and needs no stack trace. */
+export class StateError extends Error {
+  override name = 'StateError';
+}
+
 /** Stored data that a later release wrote. */
-export class NewerFormatError extends Error {
+export class NewerFormatError extends StateError {
   override name = 'NewerFormatError';
 
   constructor(what: string, found: number, supported: number) {

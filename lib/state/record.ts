@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { messageOf, NewerFormatError } from '../base/errors.ts';
+import { messageOf, NewerFormatError, StateError } from '../base/errors.ts';
 import type { Item, Table } from './table.ts';
 
 /** One kind of stored record. A new optional field needs no new format; what an older release would misread does. */
@@ -18,6 +18,6 @@ export function recordIn<T>(table: Table, item: Item, type: RecordType<T>, unpac
     if (issue) throw new Error(`${issue.path.join('.')}: ${issue.message}`);
     return record as T;
   } catch (cause) {
-    throw new Error(`${what} is damaged (${messageOf(cause)}); restore it from a backup, or delete it`, { cause });
+    throw new StateError(`${what} is damaged (${messageOf(cause)}); restore it from a backup, or delete it`, { cause });
   }
 }

@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../../scripts/local/process.ts';
 import { kubestamp, spawnKubestamp } from '../support/cli.ts';
@@ -128,6 +129,18 @@ test('damaged state stops a command with one line, and is a finding of doctor', 
   expect((await scenario.cli('doctor', '--json')).json.findings).toContainEqual(
     expect.objectContaining({ subject: 'state', verdict: 'failed', message: expect.stringMatching(message) }),
   );
+});
+
+test('run logs damage that comes while it runs, with no stack trace', async () => {
+  const scenario = new Scenario(cluster, { app: configMap('app') });
+  await scenario.cli('project', 'add', 'b');
+  const running = spawnKubestamp(['-C', scenario.folder, 'run', '--interval', '0.2', '--listen', '127.0.0.1:0']);
+  onTestFinished(async () => void (await running.stop('SIGKILL')));
+  await running.waitForOutput(/pass complete/);
+  using intruder = new DatabaseSync(join(scenario.folder, '.kubestamp/state.db'), { timeout: 30_000 });
+  intruder.exec("UPDATE items SET json = '[]' WHERE pk IN ('projects', 'lease/east')");
+  await running.waitForOutput(/"ERROR".*is damaged/);
+  expect((await running.stop()).stderr).not.toContain('"stack"');
 });
 
 test('a full disk stops a write with one line, loses nothing, and still lets the state be read', async () => {

@@ -1,4 +1,4 @@
-import { InputError, messageOf } from '../../base/errors.ts';
+import { InputError, messageOf, StateError } from '../../base/errors.ts';
 import type { ClusterReport } from '../reconcile.ts';
 import { type Log, logReport } from './log.ts';
 import { type Measurements, measurementsOf } from './metrics.ts';
@@ -50,6 +50,7 @@ export function observeProblems({ log, measure }: Observer, problems: string[]):
 /** An error that nothing handled. Refusing bad input is no crash. */
 export function observeError({ log, measure }: Observer, error: unknown): void {
   const isCrash = !(error instanceof InputError);
-  log('ERROR', messageOf(error), isCrash && error instanceof Error ? { stack: error.stack } : {});
+  const isBug = isCrash && error instanceof Error && !(error instanceof StateError);
+  log('ERROR', messageOf(error), isBug ? { stack: error.stack } : {});
   if (isCrash) measure({ Crashes: 1 });
 }

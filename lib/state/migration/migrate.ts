@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../base/errors.ts';
-import { StateError } from '../sqlite/errors.ts';
+import { messageOf, StateError } from '../../base/errors.ts';
 import { withLock } from '../sqlite/file.ts';
 import type { Item } from '../table.ts';
 import { readLevelDb } from './leveldb.ts';

@@ -1,9 +1,4 @@
-import { InputError, messageOf, NewerFormatError } from '../../base/errors.ts';
-
-/** Its message names the state and the way out. */
-export class StateError extends Error {
-  override name = 'StateError';
-}
+import { InputError, messageOf, NewerFormatError, StateError } from '../../base/errors.ts';
 
 /** SQLite's primary result codes. */
 const CODES: Record<number, string> = {
@@ -18,7 +13,6 @@ const CODES: Record<number, string> = {
 
 /** What the file system and the locks do not explain is damage. */
 export function explained(cause: unknown, folder: string): Error {
-  if (cause instanceof StateError) return cause;
   const { code: errno = '', errcode = 0 } = cause as { code?: string; errcode?: number };
   const code = CODES[errcode & 0xff] ?? errno;
   // SQLite may quote the damaged bytes.
@@ -26,6 +20,7 @@ export function explained(cause: unknown, folder: string): Error {
   const say = (what: string, advice: string, Kind = StateError): Error =>
     new Kind(`the state in ${folder} ${what} (${detail}); ${advice}`, { cause });
   if (cause instanceof NewerFormatError) return say('is from a later release', 'if there is none, restore a backup');
+  if (cause instanceof StateError) return cause;
   // One wrong byte in its header also makes SQLite take a file for read-only.
   if (errcode === 8) return say('cannot be written', 'check the modes of its files, or restore state.db from a backup');
   if (code === 'EBUSY') return say('stays locked', 'resume or end the other process that is using it');

@@ -3,9 +3,10 @@ import * as fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { StateError } from '../../base/errors.ts';
 import { hasOldState, migrate, readOldState, settleOldState } from '../migration/migrate.ts';
 import type { Item } from '../table.ts';
-import { explained, StateError } from './errors.ts';
+import { explained } from './errors.ts';
 import { StateFile, withLock } from './file.ts';
 
 const CHECK_AGAIN_MS = 5 * 60_000;
