@@ -11,12 +11,18 @@ export interface Invocation {
   signal?: AbortSignal;
 }
 
+export interface Reply {
+  text: string;
+  /** Whether the text is the function's error. */
+  failed: boolean;
+}
+
 const CALLS_AT_ONCE = 16;
 const inTurn = pLimit(CALLS_AT_ONCE);
 const clients = new Map<string | undefined, LambdaClient>();
 
 /** Calls a Lambda function and returns its reply. This module loads the SDK, so import it lazily. */
-export function invoke({ name, payload, timeoutMs, signal }: Invocation): Promise<string> {
+export function invoke({ name, payload, timeoutMs, signal }: Invocation): Promise<Reply> {
   return inTurn(async () => {
     signal?.throwIfAborted();
     const timeout = AbortSignal.timeout(timeoutMs);
@@ -27,11 +33,11 @@ export function invoke({ name, payload, timeoutMs, signal }: Invocation): Promis
       .catch((cause: Error) => {
         if (timeout.aborted) throw new Error(`${name} did not finish within ${timeoutMs / 1000} s`, { cause });
         const advice = cause.name === 'AccessDeniedException' ? '; deploy with --invoke-function and its ARN' : '';
-        throw new Error(`cannot call ${name}: ${messageOf(cause)}${advice}`, { cause });
+        // That refusal quotes the payload.
+        const reason = cause.name === 'InvalidRequestContentException' ? cause.name : messageOf(cause);
+        throw new Error(`cannot call ${name}: ${reason}${advice}`, { cause });
       });
-    const text = new TextDecoder().decode(reply.Payload);
-    if (reply.FunctionError) throw new Error(`${name} failed: ${text}`);
-    return text;
+    return { text: new TextDecoder().decode(reply.Payload), failed: reply.FunctionError !== undefined };
   });
 }
 

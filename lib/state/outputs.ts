@@ -47,6 +47,13 @@ export class OutputStore<Output> {
     return (await this.#list(this.#narrow ? `${familyOf(slot.owner)}/` : '')).get(this.#keyOf(slot).sk);
   }
 
+  /** The other outputs of the same tenant or, for a per-cluster profile, of all such profiles. */
+  async beside({ owner, profile }: Slot): Promise<StoredOutput[]> {
+    const prefix = owner.startsWith('profile/') ? 'profile/' : `${owner}/`;
+    const listed = await this.#list(this.#narrow ? prefix : '');
+    return [...listed.values()].filter(({ key, value }) => key.sk.startsWith(prefix) && value.profile !== profile);
+  }
+
   async all(): Promise<StoredOutput[]> {
     return [...(await this.#list('')).values()];
   }

@@ -1,6 +1,6 @@
 import type { NamespaceClaim, Rendering } from '../../engine/source.ts';
 import { namespaceOf } from '../../kube/manifest.ts';
-import { maskKnownSecrets, maskSecretData } from '../../kube/mask.ts';
+import { maskSecretData } from '../../kube/mask.ts';
 import type { Redactor } from '../../kube/redactor.ts';
 import { asManifest, type FilledManifest } from '../../templates/manifests.ts';
 import { withoutClusterAnnotations } from '../../templates/saved.ts';
@@ -86,7 +86,7 @@ export async function renderOwner(
     }
   }
   const { redactor, masked } = context;
-  const merged = mergePieces(pieces, redactor).map((whole) => (masked ? forShowing(whole, redactor) : whole));
+  const merged = mergePieces(pieces, redactor).map((whole) => (masked ? forShowing(whole) : whole));
   const steps = profiles.flatMap((profile) => stepsOf(ownerId, profile, merged, workspace.profiles));
   const namespaces = distinctClaims(claims);
   return { steps, namespaces, leaves, ...offers(namespaces) };
@@ -135,10 +135,7 @@ function isSpelledBy(tenant: Tenant | undefined, name: string): boolean {
   return texts.some((text) => `-${name}-`.includes(`-${String(text).trim().toLowerCase()}-`));
 }
 
-/** Templates have masked their own secret scalars by now. Programs were given the real values. */
-function forShowing(merged: Merged, redactor: Redactor): Merged {
-  const { object, pieces } = merged;
-  const unmasked = object.sensitive && pieces.some(({ profile }) => profile.content.kind !== 'templates');
-  const manifest = maskSecretData(object.manifest);
-  return { ...merged, object: { ...object, manifest: unmasked ? maskKnownSecrets(manifest, redactor) : manifest } };
+/** Templates and programs have masked whatever else holds a secret by now. */
+function forShowing(merged: Merged): Merged {
+  return { ...merged, object: { ...merged.object, manifest: maskSecretData(merged.object.manifest) } };
 }

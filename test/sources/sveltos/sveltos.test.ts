@@ -49,6 +49,15 @@ describe('with v1alpha1', () => {
 describe('with v1beta1', () => {
   beforeAll(() => installDefinition(cluster, definitionOf('v1beta1', ['patches']), 'v1beta1'));
 
+  test('a pass with no state writes no summary again', async () => {
+    const scenario = await SveltosScenario.on(cluster);
+    await scenario.sync();
+    const summaries = await scenario.summaries();
+    await scenario.loseState();
+    expect(await scenario.sync()).toMatchObject({ created: 0, updated: 0, deleted: 0, errors: [] });
+    expect([summaries.length, await scenario.summaries()]).toEqual([1, summaries]);
+  });
+
   test("a summary lists its owner's objects, follows them, and goes with the last", async () => {
     const scenario = await SveltosScenario.on(cluster);
     await provisionProject(await scenario.fleet(), 'east', 'a');

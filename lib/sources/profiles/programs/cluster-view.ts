@@ -1,11 +1,21 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../base/errors.ts';
 import { once } from '../../../base/memo.ts';
+import { markOf } from '../../../engine/object/marks.ts';
 import { WaitingError } from '../../../engine/source.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import type { Resource } from '../../../kube/discovery.ts';
 import { UnreachableError } from '../../../kube/errors.ts';
-import { keyOf, type LiveObject, type ObjectRef } from '../../../kube/manifest.ts';
+import { groupKindOf, keyOf, type LiveObject, NAMESPACES, type ObjectRef } from '../../../kube/manifest.ts';
+import type { Slot } from '../../../state/outputs.ts';
+import type { LiveOutput } from './live-output.ts';
+
+export interface ViewScope {
+  /** Selects the installation's objects. */
+  labelSelector: string;
+  /** Only a few namespaces will be asked about. */
+  narrow: boolean;
+}
 
 /** Past this many objects of a kind, one list of metadata tells which of them need reading again. */
 const GETS_BEFORE_LISTING = 16;
@@ -19,9 +29,12 @@ export class ClusterView {
   readonly #inputs = new Map<string, Promise<LiveObject | undefined>>();
   readonly #gets = new Map<string, number>();
   readonly #listings = new Map<string, Promise<Map<string, string> | undefined>>();
+  readonly #scope: ViewScope;
+  readonly #ours = new Map<string, Promise<Map<string | undefined, LiveObject[]>>>();
   #apis?: Promise<string[]>;
 
-  constructor(client: KubeClient) {
+  constructor(client: KubeClient, scope: ViewScope) {
+    this.#scope = scope;
     this.#client = client;
   }
 
@@ -49,14 +62,34 @@ export class ClusterView {
     if (back) throw new WaitingError(`the chart looks for the API ${back}, which has only just answered`);
   }
 
-  /** Reads objects afresh. One that names no namespace is looked for in this one. */
-  liveIn(home: string): (object: ObjectRef) => Promise<LiveObject | undefined> {
-    return async ({ apiVersion, kind, metadata: { name, namespace } }) => {
+  /** An object that names no namespace is looked for in `home`. */
+  liveOutput({ owner, profile }: Slot, home: string): LiveOutput {
+    const reads = new Map<string, Promise<LiveObject | undefined>>();
+    const locate = async ({ apiVersion, kind, metadata }: ObjectRef) => {
       const resource = await this.#client.discovery.findAnyVersion({ apiVersion, kind });
-      return (
-        resource && this.#client.get(resource, { apiVersion, kind, metadata: { name, namespace: namespace || home } })
-      );
+      const namespace = resource?.namespaced ? metadata.namespace || home : undefined;
+      return { resource, object: { apiVersion, kind, metadata: { name: metadata.name, namespace } } };
     };
+    const oursBeside = async (wanted: ObjectRef) => {
+      const { resource, object } = await locate(wanted);
+      return resource ? this.#oursIn(resource, object.metadata.namespace) : [];
+    };
+    return {
+      get: (wanted) =>
+        once(reads, keyOf(wanted), async () => {
+          const { resource, object } = await locate(wanted);
+          return resource && this.#client.get(resource, object);
+        }),
+      isOurs: async (wanted) =>
+        (await oursBeside(wanted)).some(({ metadata }) => metadata.name === wanted.metadata.name),
+      siblingsOf: async (wanted) =>
+        (await oursBeside(wanted)).filter((each) => markOf(each)?.owner === owner && markOf(each)?.profile === profile),
+    };
+  }
+
+  async namespaces(): Promise<Set<string>> {
+    const all = await this.#client.list(await this.#client.discovery.require(NAMESPACES), { metadataOnly: true });
+    return new Set(all.map(({ metadata }) => metadata.name));
   }
 
   /** An object that is read in every pass, perhaps one for each tenant. Do not change it. */
@@ -66,6 +99,16 @@ export class ClusterView {
     const object = { apiVersion, kind, metadata: resource.namespaced ? metadata : { name: metadata.name } };
     const key = `${apiVersion} ${keyOf(object)}`;
     return once(this.#inputs, key, () => this.#read(resource, object, key));
+  }
+
+  /** One list of metadata serves all owners. */
+  async #oursIn(resource: Resource, namespace: string | undefined): Promise<LiveObject[]> {
+    const { labelSelector, narrow } = this.#scope;
+    const options = { labelSelector, namespace: narrow ? namespace : undefined, metadataOnly: true };
+    const byNamespace = await once(this.#ours, `${groupKindOf(resource)} ${options.namespace}`, async () =>
+      Map.groupBy(await this.#client.list(resource, options), ({ metadata }) => metadata.namespace),
+    );
+    return byNamespace.get(namespace) ?? [];
   }
 
   async #askForApis(): Promise<string[]> {

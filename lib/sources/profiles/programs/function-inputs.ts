@@ -6,7 +6,7 @@ import type { KrmFunction } from '../../../workspace/content.ts';
 import { TENANT_INPUT } from '../../../workspace/schema.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { INPUT_KEY } from './eno.ts';
-import type { ProgramRequest } from './request.ts';
+import type { ProgramRequest, Recipe } from './request.ts';
 
 /** By the KRM convention, an object with this annotation is never applied. */
 export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
@@ -22,7 +22,7 @@ export class UnaskedInputError extends Error {
 export async function tenantInput(
   content: KrmFunction,
   { values, namespace, tenant }: ProgramRequest,
-): Promise<{ item: Manifest; secrets: string[] }> {
+): Promise<{ item: Manifest & { data: Record<string, string> }; secrets: Recipe['secrets'] }> {
   const names = content.values ?? values.names();
   await values.load(names);
   const missing = names.find((name) => !values.get(name));
@@ -37,7 +37,7 @@ export async function tenantInput(
   const data = Object.fromEntries(known.map(({ name, text }) => [name, text]));
   return {
     item: { apiVersion: 'v1', kind: 'ConfigMap', metadata, data },
-    secrets: known.filter(({ secret }) => secret).map(({ text }) => text),
+    secrets: known.filter(({ secret }) => secret),
   };
 }
 
@@ -63,11 +63,22 @@ export async function objectInputs(
   return (await Promise.all(reads)).flat();
 }
 
-export function secretsIn(items: Manifest[]): string[] {
-  return items
-    .filter(isSecret)
-    .flatMap(({ data }) => Object.values(isMap(data) ? data : {}))
-    .map((encoded) => Buffer.from(String(encoded), 'base64').toString());
+export function secretsIn(items: Manifest[]): Recipe['secrets'] {
+  return items.filter(isSecret).flatMap(({ data, metadata }) => {
+    const name = `inputs.${metadata.annotations?.[INPUT_KEY]}`;
+    return Object.values(isMap(data) ? data : {}).map((encoded) => ({ name, text: decoded(encoded) }));
+  });
+}
+
+export function withStandIns(item: Manifest, standInFor: (secret: string) => string): Manifest {
+  if (!isSecret(item) || !isMap(item.data)) return item;
+  const encoded = (text: string): string => Buffer.from(text).toString('base64');
+  const data = Object.entries(item.data).map(([key, text]) => [key, encoded(standInFor(decoded(text)))]);
+  return { ...item, data: Object.fromEntries(data) };
+}
+
+function decoded(base64: unknown): string {
+  return Buffer.from(String(base64), 'base64').toString();
 }
 
 /** Without what changes by itself, so that the function sees all that makes it run again, and nothing else. */

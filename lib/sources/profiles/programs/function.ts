@@ -1,17 +1,17 @@
 import { hash, randomUUID } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { isAbsolute, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { once } from '../../../base/memo.ts';
-import type { RenderedObject } from '../../../engine/source.ts';
-import { isSecret } from '../../../kube/manifest.ts';
+import { isSecret, type Manifest } from '../../../kube/manifest.ts';
 import type { Redactor } from '../../../kube/redactor.ts';
 import type { KrmFunction } from '../../../workspace/content.ts';
 import type { ClusterView } from './cluster-view.ts';
 import { fromEno } from './eno.ts';
-import { objectInputs, secretsIn, tenantInput } from './function-inputs.ts';
+import { QuotingError, reading } from './failure.ts';
+import { objectInputs, secretsIn, tenantInput, withStandIns } from './function-inputs.ts';
 import { runProgram } from './process.ts';
-import type { Recipe } from './recipe.ts';
-import type { ProgramRequest } from './request.ts';
+import type { ProgramRequest, Recipe } from './request.ts';
 import { errorsInReply, objectsInReply, resourceListOf } from './resource-list.ts';
 
 export interface FunctionOptions {
@@ -34,7 +34,7 @@ export class Functions {
   }
 
   async recipe(content: KrmFunction, request: ProgramRequest): Promise<Recipe> {
-    const { view, directory, redactor } = this.#options;
+    const { view, directory, redactor, signal } = this.#options;
     const { lambda, command, allowEmpty } = content;
     // First, so that a missing value is found even where the cluster cannot be asked.
     const tenant = await tenantInput(content, request);
@@ -43,15 +43,29 @@ export class Functions {
       once(this.#code, content, () => digestsOfFiles(command ?? [], directory)),
     ]);
     const secrets = secretsIn(objects);
-    for (const secret of secrets) redactor.add(secret);
-    const items = [...objects, tenant.item];
+    for (const { text } of secrets) redactor.add(text);
     const optionalRefs = Object.keys(content.inputs).filter((key) => content.inputs[key]?.optional);
     const env = { ...content.env, COMPOSITION_NAME: request.profile.name, COMPOSITION_NAMESPACE: request.namespace };
-    const input = resourceListOf(items, { ...tenant.item, optionalRefs, env });
+    const listOf = (inputs: Manifest[], values: Manifest): string =>
+      resourceListOf([...inputs, values], { ...values, optionalRefs, env });
+    const input = listOf(objects, tenant.item);
+    const inputWith = (standInFor: (secret: string) => string): string => {
+      const standIns = Object.fromEntries(tenant.secrets.map(({ name, text }) => [name, standInFor(text)]));
+      const values = { ...tenant.item, data: { ...tenant.item.data, ...standIns } };
+      return listOf(
+        objects.map((item) => withStandIns(item, standInFor)),
+        values,
+      );
+    };
 
-    const run = async (): Promise<RenderedObject[]> => {
-      const output = objectsInReply(await this.#call(content, input, env), items, `function ${request.profile.name}`);
-      if (output.length > 0 || allowEmpty) return fromEno(output);
+    // A date alone may also be the start of an input's creationTimestamp.
+    const isGiven = (word: string): boolean => new RegExp(`${RegExp.escape(word)}(?!T\\d)`).test(input);
+    const run: Recipe['run'] = async (standInFor) => {
+      const reply = await this.#call(content, standInFor ? inputWith(standInFor) : input, env);
+      const output = reading("the function's output", () =>
+        fromEno(objectsInReply(reply, [...objects, tenant.item], `function ${request.profile.name}`)),
+      );
+      if (output.length > 0 || allowEmpty) return output;
       throw new Error('the function returned no objects; if that is meant, set allowEmpty: true');
     };
     return {
@@ -59,6 +73,8 @@ export class Functions {
       secrets: [...tenant.secrets, ...secrets],
       run,
       mayVary: (output) => output.some(({ manifest }) => isSecret(manifest)),
+      runLater: () => sleep(1000, undefined, { signal }).then(() => run()),
+      isToday: (word) => datesOfToday().some((date) => word.startsWith(date)) && !isGiven(word),
     };
   }
 
@@ -66,13 +82,23 @@ export class Functions {
     const { lambda, command = [], timeout = DEFAULT_TIMEOUT_SECONDS } = content;
     const { directory, signal } = this.#options;
     const timeoutMs = Math.ceil(timeout * 1000);
-    if (lambda)
-      return (await import('../../../aws/invoke.ts')).invoke({ name: lambda, payload: input, timeoutMs, signal });
+    if (lambda) {
+      const { invoke } = await import('../../../aws/invoke.ts');
+      const { text, failed } = await invoke({ name: lambda, payload: input, timeoutMs, signal });
+      if (failed) throw new QuotingError(`${lambda} failed: ${text}`, `${lambda} failed`);
+      return text;
+    }
     if (directory === undefined) throw new Error('a published revision runs no command; use { lambda: ARN }');
     const whenMissing = 'name a program on PATH, or a path from the workspace such as ./render';
     const launch = { command, cwd: directory, input, timeoutMs, signal, whenMissing, reasonsIn: errorsInReply };
     return runProgram({ ...launch, env: { ...env, SYNTHESIS_UUID: randomUUID() } });
   }
+}
+
+/** In any time zone, with dashes and without. */
+function datesOfToday(): string[] {
+  const dates = [-12, 0, 14].map((hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(0, 10));
+  return dates.flatMap((date) => [date, date.replaceAll('-', '')]);
 }
 
 /** Of the files that a command names by a relative path, so that an edited script runs again. */

@@ -1,23 +1,41 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Json } from '../../../base/json.ts';
+import { ANNOTATIONS } from '../../../engine/object/annotations.ts';
 import type { RenderedObject } from '../../../engine/source.ts';
 import { isSecret, keyOf, type Manifest } from '../../../kube/manifest.ts';
-import { fieldsOf, rewriteFields } from './fields.ts';
-import { carriedOver, type Generated } from './random-text.ts';
+import { counterpartsIn, placeOf } from './counterparts.ts';
+import { fieldsOf, rewriteFields, steadyNames } from './fields.ts';
+import { annotated, runsOnce } from './output.ts';
+import { carriedOver, DISTINCTIVE, type Generated } from './random-text.ts';
 
 /** A program's output, with its random fields decided. */
-export interface Settled {
+export interface KeptOutput {
   objects: RenderedObject[];
-  /** By object and path. It outlives the field, so that a part that is switched off and on again keeps its password. */
+  /** By object and path. It outlives the field, so that a password returns after it was switched off or set by a value. */
   generated: Record<string, Generated>;
   /** Generated text that is both in a Secret and in some other object. */
   exposed: string[];
 }
 
-/** Where earlier values are to be had. */
+/** Where earlier values are to be had, the best first. */
 export interface Past {
-  before?: Settled;
-  live?(object: Manifest): Promise<Manifest | undefined>;
+  before?: KeptOutput;
+  /** The live counterpart of the run's object at an index. `isRenamed` says that each run gives it another name. */
+  live?(object: RenderedObject, index: number, isRenamed: boolean): Promise<Manifest | undefined>;
+  /** What other profiles have generated in the same namespace, as under this one's former name. */
+  inherited?(): Promise<KeptOutput['generated']>;
+  /** Where objects without a namespace go. */
+  home?: string;
+}
+
+/** One object of a run, with what a second run made of it. */
+interface Part {
+  object: RenderedObject;
+  index: number;
+  other: Manifest;
+  isRenamed: boolean;
+  id: string;
+  steady: Set<Json>;
 }
 
 interface RandomField {
@@ -28,36 +46,37 @@ interface RandomField {
   earlier?: Generated;
 }
 
-/** Shorter text could be in another field by chance. */
-const DISTINCTIVE = 8;
 const POD_ANNOTATION = ' /spec/template/metadata/annotations/';
 
-/** Gives each field in which two runs differ the value that was stored or, failing that, the one that is live. */
-export async function settle([objects = [], twins]: RenderedObject[][], past: Past): Promise<Settled> {
-  const generated = { ...past.before?.generated };
-  if (!twins && Object.keys(generated).length === 0) return { objects, generated, exposed: [] };
-  const ids = idsOf(objects, twins ?? objects);
-  const fields: RandomField[] = [];
-  for (const [object, { id, twin }] of ids) {
-    const others = fieldsOf(twin);
-    let live: Promise<Map<string, Json> | undefined> | undefined;
-    for (const [path, first] of fieldsOf(object.manifest)) {
-      const field = { id: `${id} ${path}`, object, first, second: others.get(path) ?? first };
-      const stored = generated[field.id];
-      delete generated[field.id];
-      if (isDeepStrictEqual(first, field.second)) continue;
-      if (!stored) live ??= past.live?.(object.manifest).then((found) => found && fieldsOf(found));
-      const value = (await live)?.get(path);
-      fields.push({ ...field, earlier: stored ?? (value === undefined ? undefined : { value }) });
-    }
-  }
+/** Gives each field in which two runs differ the value that it had before. */
+export async function keepGenerated(
+  objects: RenderedObject[],
+  twin: RenderedObject[] | undefined,
+  past: Past,
+): Promise<KeptOutput> {
+  const generated = past.before?.generated ?? {};
+  if (!twin) return { objects, generated, exposed: [] };
+  const twins = counterpartsIn(twin, objects);
+  const parts = objects.map((object, index) => {
+    const other = twins[index] ?? object.manifest;
+    const isRenamed = keyOf(other) !== keyOf(object.manifest);
+    const id = isRenamed ? placeOf(object, objects) : keyOf(other);
+    return { object, index, other, isRenamed, id, steady: steadyNames(object.manifest, other) };
+  });
+  const fields = (await Promise.all(parts.map((part) => randomFieldsOf(part, past)))).flat();
 
   const decided = decide(fields);
   const fill = (): RenderedObject[] =>
-    Array.from(ids, ([object, { id }]) => {
+    parts.map(({ object, id, steady, isRenamed }) => {
       if (!fields.some((field) => field.object === object)) return object;
-      const manifest = rewriteFields(object.manifest, (path, value) => decided.get(`${id} ${path}`)?.value ?? value);
-      return { ...object, manifest, sensitive: true };
+      const kept = rewriteFields(
+        object.manifest,
+        steady,
+        (path, value) => decided.get(`${id} ${path}`)?.value ?? value,
+      );
+      // Its author meant a new one for each change, and we keep its name.
+      const recreate = isRenamed && runsOnce(kept) ? 'true' : undefined;
+      return { ...object, manifest: annotated(kept, { [ANNOTATIONS.recreate]: recreate }), sensitive: true };
     });
   // A checksum of a Secret with a random part is random too, and is there to restart the pods when the rest changes.
   if (past.before && !isDeepStrictEqual(settingsIn(fill()), settingsIn(past.before.objects))) {
@@ -67,23 +86,33 @@ export async function settle([objects = [], twins]: RenderedObject[][], past: Pa
   return { objects: fill(), generated: all, exposed: exposedAmong(fields, decided) };
 }
 
-/** An object whose name is random is known by its place in its template. */
-function idsOf(
-  objects: RenderedObject[],
-  twins: RenderedObject[],
-): Map<RenderedObject, { id: string; twin: Manifest }> {
-  const byKey = new Map(twins.map(({ manifest }) => [keyOf(manifest), manifest]));
-  return new Map(
-    objects.map((object) => {
-      const twin = byKey.get(keyOf(object.manifest));
-      if (twin) return [object, { id: keyOf(twin), twin }];
-      const isSibling = ({ origin, manifest }: RenderedObject): boolean =>
-        origin === object.origin && manifest.kind === object.manifest.kind;
-      const place = objects.filter(isSibling).indexOf(object);
-      const id = `${object.origin}#${object.manifest.kind}#${place}`;
-      return [object, { id, twin: (twins.filter(isSibling)[place] ?? object).manifest }];
-    }),
-  );
+export function hasGenerated(output: KeptOutput | undefined): boolean {
+  return Object.keys(output?.generated ?? {}).length > 0;
+}
+
+async function randomFieldsOf(
+  { object, index, other, isRenamed, id, steady }: Part,
+  past: Past,
+): Promise<RandomField[]> {
+  const others = fieldsOf(other, steady);
+  // A chart may begin or cease to name the namespace that its object is in anyway.
+  const { name, namespace } = other.metadata;
+  const alias = keyOf({ ...other, metadata: { name, namespace: namespace ? undefined : past.home } });
+  const ids = isRenamed || (namespace && namespace !== past.home) ? [id] : [id, alias];
+  const earlierAt = async (path: string): Promise<Generated | undefined> => {
+    const among = (generated: KeptOutput['generated'] = {}): Generated | undefined =>
+      ids.map((each) => generated[`${each} ${path}`]).find(Boolean);
+    const stored = among(past.before?.generated);
+    if (stored) return stored;
+    const live = await past.live?.(object, index, isRenamed);
+    const value = live && fieldsOf(live, steady).get(path);
+    return value === undefined ? among(await past.inherited?.()) : { value };
+  };
+  const fields = [...fieldsOf(object.manifest, steady)]
+    .map(([path, first]) => ({ path, first, second: others.get(path) ?? first }))
+    .filter(({ first, second }) => !isDeepStrictEqual(first, second))
+    .map(async ({ path, ...runs }) => ({ ...runs, id: `${id} ${path}`, object, earlier: await earlierAt(path) }));
+  return Promise.all(fields);
 }
 
 /** A new field that repeats the random text of an older one gets what the older one has kept. */

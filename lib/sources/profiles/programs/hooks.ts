@@ -1,9 +1,9 @@
 import { isMap } from '../../../base/json.ts';
 import { ANNOTATIONS } from '../../../engine/object/annotations.ts';
 import type { RenderedObject } from '../../../engine/source.ts';
-import { groupKindOf, isDefinition, type Manifest } from '../../../kube/manifest.ts';
+import { isDefinition, type Manifest } from '../../../kube/manifest.ts';
 import type { Chart } from '../../../workspace/content.ts';
-import { annotated } from './output.ts';
+import { annotated, runsOnce } from './output.ts';
 
 /** Far from the waves that people write, with room for any likely hook weight. */
 const WAVES = { definitions: -20_000_000, pre: -10_000_000, post: 10_000_000 };
@@ -36,7 +36,7 @@ function phaseOf(manifest: Manifest): 'pre' | 'post' | undefined {
 
 function asHook(manifest: Manifest, wave: number): Manifest {
   const weight = Number.parseInt(manifest.metadata.annotations?.['helm.sh/hook-weight'] ?? '', 10) || 0;
-  const runs = ['Job.batch', 'Pod'].includes(groupKindOf(manifest));
+  const runs = runsOnce(manifest);
   const hook = annotated(manifest, {
     [ANNOTATIONS.wave]: String(wave + weight),
     [ANNOTATIONS.recreate]: runs ? 'true' : undefined,

@@ -2,7 +2,7 @@ import type { RenderedObject } from '../../../engine/source.ts';
 import type { Kustomization } from '../../../workspace/content.ts';
 import { readDocuments } from '../../../yaml/read.ts';
 import { objectsIn } from './output.ts';
-import type { Recipe } from './recipe.ts';
+import type { Recipe } from './request.ts';
 import { runTool } from './tools.ts';
 
 /** Nothing of a tenant or a cluster goes into it. */

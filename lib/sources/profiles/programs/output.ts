@@ -1,7 +1,6 @@
 import { type Json, valueAt } from '../../../base/json.ts';
 import type { RenderedObject } from '../../../engine/source.ts';
-import type { Manifest } from '../../../kube/manifest.ts';
-import { Redactor } from '../../../kube/redactor.ts';
+import { groupKindOf, type Manifest } from '../../../kube/manifest.ts';
 import { asManifest } from '../../../templates/manifests.ts';
 
 /** The objects among a program's documents, with Lists unpacked. */
@@ -22,18 +21,6 @@ export function annotated(manifest: Manifest, additions: Record<string, string |
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
-/** Names are in logs, in the table and on the status page. */
-export function refuseSecretNames(objects: RenderedObject[], secrets: string[], home: string): void {
-  if (secrets.length === 0) return;
-  const redactor = new Redactor();
-  for (const secret of secrets.flatMap((text) => [text, text.toLowerCase()])) redactor.add(secret);
-  for (const { manifest, origin } of objects) {
-    const { apiVersion, kind, metadata } = manifest;
-    const shown = [apiVersion, kind, metadata.name, metadata.namespace ?? home].filter((name) => name !== home);
-    if (shown.every((name) => redactor.mask(name) === name)) continue;
-    const object = redactor.mask(`${kind} ${metadata.name}`);
-    throw new Error(
-      `${origin}: a secret is in the name or namespace of ${object}, which all can see; use a plain value`,
-    );
-  }
+export function runsOnce(manifest: Manifest): boolean {
+  return ['Job.batch', 'Pod'].includes(groupKindOf(manifest));
 }

@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import type { Readable } from 'node:stream';
 import pLimit from 'p-limit';
 import { textOf } from '../../../yaml/read.ts';
+import { QuotingError } from './failure.ts';
 
 export interface Launch {
   command: string[];
@@ -65,7 +66,8 @@ async function run(launch: Launch): Promise<string> {
     if (status === 0) return textOf(Buffer.concat(stdout), `the output of ${program}`);
     const reasons = reasonsIn?.(Buffer.concat(stdout).toString()) ?? [];
     const said = [...reasons, Buffer.concat(stderr).toString()].join('\n').trim() || 'it gave no reason';
-    throw new Error(`${program} failed (${typeof status === 'number' ? `exit ${status}` : status}): ${said}`);
+    const failed = `${program} failed (${typeof status === 'number' ? `exit ${status}` : status})`;
+    throw new QuotingError(`${failed}: ${said}`, failed);
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', onAbort);

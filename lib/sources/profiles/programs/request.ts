@@ -20,3 +20,23 @@ export interface ProgramRequest {
   /** `load` the names that the program needs, then `get` them or fill a DataTemplate with this. Never masked. */
   values: SubjectValues;
 }
+
+/** How to make one profile's objects for one owner. Drawing it up runs no program. */
+export interface Recipe {
+  /** All that decides the output, and nothing else. */
+  inputs: unknown;
+  /** The secrets among the inputs, each with the name of its value or input. */
+  secrets: { name: string; text: string }[];
+  /** The API versions that the output relies on the cluster to serve. */
+  apis?: string[];
+  /** When this changes, generated values are not kept. */
+  regenerate?: string;
+  /** With `standInFor`, the program gets that in place of each secret. */
+  run(standInFor?: (secret: string) => string): Promise<RenderedObject[]>;
+  /** Whether a second run is worth its cost, to find the fields that are random. */
+  mayVary(objects: RenderedObject[]): boolean;
+  /** For a program that may read the clock: a run at another time. */
+  runLater?(): Promise<RenderedObject[]>;
+  /** Whether a word of the output is a date that the clock gave, which `runLater` comes too soon to show. */
+  isToday?(word: string): boolean;
+}

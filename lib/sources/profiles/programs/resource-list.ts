@@ -4,6 +4,7 @@ import { parseExactJson } from '../../../base/json.ts';
 import type { RenderedObject } from '../../../engine/source.ts';
 import { keyOf, type Manifest } from '../../../kube/manifest.ts';
 import { INPUT_KEY } from './eno.ts';
+import { QuotingError } from './failure.ts';
 import { LOCAL_CONFIG } from './function-inputs.ts';
 import { objectsIn } from './output.ts';
 
@@ -24,7 +25,8 @@ export function objectsInReply(text: string, inputs: Manifest[], origin: string)
   const reply = replyIn(text);
   if (typeof reply === 'string') throw new Error(`the function's output is not ${reply}`);
   const errors = errorsOf(reply);
-  if (errors.length > 0) throw new Error(`the function reports: ${errors.join('; ')}`);
+  if (errors.length > 0)
+    throw new QuotingError(`the function reports: ${errors.join('; ')}`, 'the function reports an error');
   const inputKeys = inputs.map(keyOf);
   return objectsIn(reply.items ?? [], origin).filter(({ manifest }) => {
     const annotations = manifest.metadata.annotations ?? {};

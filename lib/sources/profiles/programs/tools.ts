@@ -1,10 +1,10 @@
 import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../../../base/errors.ts';
 import { once } from '../../../base/memo.ts';
 import type { Inputs } from '../../../workspace/content.ts';
 import type { Files } from '../../../workspace/files.ts';
+import { QuotingError } from './failure.ts';
 import { type Launch, runProgram } from './process.ts';
 
 interface Folder {
@@ -41,7 +41,8 @@ export async function runTool(
     });
   } catch (error) {
     // The folder's name would make each pass's message a new one.
-    throw folder ? new Error(messageOf(error).replaceAll(folder.workspace, '.').replaceAll(folder.top, '..')) : error;
+    if (!folder || !(error instanceof QuotingError)) throw error;
+    throw new QuotingError(error.message.replaceAll(folder.workspace, '.').replaceAll(folder.top, '..'), error.safe);
   } finally {
     if (--copy.users === 0) {
       unpacked.delete(digest);

@@ -9,6 +9,32 @@ import type { LocalCluster } from '../../../../scripts/local/cluster.ts';
 import { type Loose, Scenario } from '../../../support/scenario.ts';
 import { type Files, writeWorkspace } from '../../../support/workspace.ts';
 
+const MAP = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'made' } };
+
+/** A function that notes its input and environment in the file `calls`, and then does what `body` says. */
+export function script(body: string): { 'main.cjs': string } {
+  return {
+    'main.cjs': `const fs = require('node:fs');
+const input = JSON.parse(fs.readFileSync(0, 'utf8'));
+fs.appendFileSync('calls', JSON.stringify({ input, env: process.env }) + '\\n');
+const MAP = ${JSON.stringify(MAP)};
+const reply = (items, results) => console.log(JSON.stringify({ ...input, items, results }));
+${body}`,
+  };
+}
+
+export function withFunction(
+  cluster: LocalCluster,
+  body: string,
+  settings: Loose = {},
+  config: Loose = {},
+): [Scenario, () => Loose[]] {
+  const profiles = { app: { function: { command: ['node', 'main.cjs'], ...settings } } };
+  const scenario = scenarioOf(cluster, profiles, { ...script(body), calls: '' }, config);
+  const lines = newLinesIn(join(scenario.folder, 'calls'));
+  return [scenario, () => lines().map((line) => JSON.parse(line))];
+}
+
 export function scenarioOf(cluster: LocalCluster, profiles: Loose, files: Files, config: Loose = {}): Scenario {
   const scenario = new Scenario(cluster, {}, { profiles, ...config });
   scenario.write(files);
@@ -33,7 +59,7 @@ export function watchTools(): () => string[] {
   return newLinesIn(join(folder, 'log'));
 }
 
-export function newLinesIn(file: string): () => string[] {
+function newLinesIn(file: string): () => string[] {
   let seen = 0;
   return () => {
     const lines = readFileSync(file, 'utf8').split('\n').slice(seen, -1);

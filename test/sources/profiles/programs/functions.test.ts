@@ -7,31 +7,11 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { handler } from '../../../../examples/function/queues.ts';
 import { readDocuments } from '../../../../lib/yaml/read.ts';
-import { type Loose, requestsDuring, type Scenario, useCluster } from '../../../support/scenario.ts';
-import { newLinesIn, rendered, scenarioOf, secretData, setEnv } from './fixture.ts';
+import { type Loose, requestsDuring, useCluster } from '../../../support/scenario.ts';
+import { rendered, scenarioOf, script, secretData, setEnv, withFunction } from './fixture.ts';
 
 const cluster = useCluster({ audit: true });
 const EXAMPLE = join(import.meta.dirname, '../../../../examples/function');
-const MAP = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'made' } };
-
-/** A function that notes its input and environment in the file `calls`, and then does what `body` says. */
-function script(body: string): { 'main.cjs': string } {
-  return {
-    'main.cjs': `const fs = require('node:fs');
-const input = JSON.parse(fs.readFileSync(0, 'utf8'));
-fs.appendFileSync('calls', JSON.stringify({ input, env: process.env }) + '\\n');
-const MAP = ${JSON.stringify(MAP)};
-const reply = (items, results) => console.log(JSON.stringify({ ...input, items, results }));
-${body}`,
-  };
-}
-
-function withFunction(body: string, settings: Loose = {}, config: Loose = {}): [Scenario, () => Loose[]] {
-  const profiles = { app: { function: { command: ['node', 'main.cjs'], ...settings } } };
-  const scenario = scenarioOf(cluster, profiles, { ...script(body), calls: '' }, config);
-  const lines = newLinesIn(join(scenario.folder, 'calls'));
-  return [scenario, () => lines().map((line) => JSON.parse(line))];
-}
 
 test('the example makes its objects, follows its input and reports a wrong value', async () => {
   const [example] = readDocuments(readFileSync(join(EXAMPLE, 'kubestamp.yaml'), 'utf8'), 'example') as Loose[];
@@ -54,7 +34,12 @@ test("a function gets Eno's input and none of our environment, and runs again on
     extra: { apiVersion: 'v1', kind: 'ConfigMap', name: 'absent', optional: true },
   };
   const config = { values: { size: '4' }, projects: { a: { labels: { team: 'ml' } } } };
-  const [scenario, calls] = withFunction('reply([...input.items, MAP])', { inputs, env: { LEVEL: '2' } }, config);
+  const [scenario, calls] = withFunction(
+    cluster,
+    'reply([...input.items, MAP])',
+    { inputs, env: { LEVEL: '2' } },
+    config,
+  );
   expect((await rendered(scenario)).errors[0]?.message).toContain('"source", Service default/for-a, is in the cluster');
   expect((await scenario.sync()).errors).toMatchObject([
     { state: 'waiting', message: expect.stringContaining('for-a') },
@@ -94,7 +79,7 @@ test("a function gets Eno's input and none of our environment, and runs again on
 test('an error, a time-out, invalid or empty output keeps what is applied, and shows no secret', async () => {
   const inputs = { login: { apiVersion: 'v1', kind: 'Secret', namespace: 'default', name: 'login' } };
   const secret = 'const secret = atob(input.items[0].data.password);';
-  const [scenario] = withFunction(`${secret} reply([{ ...MAP, data: { url: 'x:' + secret } }])`, { inputs });
+  const [scenario] = withFunction(cluster, `${secret} reply([{ ...MAP, data: { url: 'x:' + secret } }])`, { inputs });
   const login = { metadata: { name: 'login' }, stringData: { password: 'hunter2-hunter2' } };
   await scenario.create('/api/v1/namespaces/default/secrets', login);
   await scenario.sync();
@@ -127,8 +112,11 @@ test('an error, a time-out, invalid or empty output keeps what is applied, and s
 });
 
 test('stopping a pass ends its function and what that has started', async () => {
-  const [scenario] = withFunction(`const child = require('node:child_process').spawn('sleep', ['600']);
-fs.appendFileSync('pid', child.pid + '\\n');`);
+  const [scenario] = withFunction(
+    cluster,
+    `const child = require('node:child_process').spawn('sleep', ['600']);
+fs.appendFileSync('pid', child.pid + '\\n');`,
+  );
   scenario.write({ pid: '' });
   const stop = new AbortController();
   const pass = scenario.sync({ signal: stop.signal });
@@ -153,9 +141,11 @@ test("Eno's readiness annotations order the objects, and a generated password is
     spec: { ports: [{ port: 80 }] },
   };
   const metadata = { name: 'then', annotations: { 'eno.azure.io/readiness-group': '1' } };
-  const [scenario] =
-    withFunction(`const stringData = { password: crypto.randomUUID(), size: input.functionConfig.data.size };
-reply([${JSON.stringify(service)}, { apiVersion: 'v1', kind: 'Secret', metadata: ${JSON.stringify(metadata)}, stringData }])`);
+  const [scenario] = withFunction(
+    cluster,
+    `const stringData = { password: crypto.randomUUID(), size: input.functionConfig.data.size };
+reply([${JSON.stringify(service)}, { apiVersion: 'v1', kind: 'Secret', metadata: ${JSON.stringify(metadata)}, stringData }])`,
+  );
   scenario.config.values = { size: '1' };
   expect(await scenario.sync()).toMatchObject({ created: 2, waiting: 1 });
   expect(JSON.stringify((await scenario.get('services/first'))?.metadata.annotations)).not.toContain('eno.azure.io');

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { provisionProject } from '../../../../lib/fleet/reconcile.ts';
 import { Documents } from '../../../../lib/state/documents.ts';
+import { OutputStore } from '../../../../lib/state/outputs.ts';
 import { readDocuments } from '../../../../lib/yaml/read.ts';
 import { type Loose, type Scenario, useCluster } from '../../../support/scenario.ts';
 import { writeWorkspace } from '../../../support/workspace.ts';
@@ -55,6 +56,15 @@ function definition(group: string): Loose {
 async function untilServed(group: string): Promise<void> {
   await expect.poll(async () => JSON.stringify((await cluster.api('GET', '/apis')).body)).toContain(`${group}/v1`);
   await expect.poll(async () => (await cluster.api('GET', `/apis/${group}/v1`)).status).toBe(200);
+}
+
+/** No namespace controller runs here. */
+async function removeNamespace(scenario: Scenario): Promise<void> {
+  const path = `/api/v1/namespaces/${scenario.namespace()}`;
+  await scenario.delete(path);
+  const { body } = await cluster.api('PUT', `${path}/finalize`, { ...(await scenario.get(path)), spec: {} });
+  await cluster.api('DELETE', path);
+  expect(await scenario.get(path), body.message).toBeUndefined();
 }
 
 describe('Helm and Kustomize', () => {
@@ -428,21 +438,70 @@ spec:
     expect(await scenario.sync()).toMatchObject({ created: 0, failed: 1 });
   });
 
-  test('are forgotten once their profile has been gone for a while and nothing of it is left', async () => {
+  test('are forgotten once their profile has been gone for a while, and their namespace is gone too', async () => {
     const scenario = start();
-    scenario.write(OVERLAY);
+    scenario.write({ ...OVERLAY, ...chart({ map: configMap('plain') }, 'plain') });
     scenario.config.projects.absent = {};
-    scenario.config.profiles.extra = { kustomize: 'overlay' };
+    Object.assign(scenario.config.profiles, { extra: { kustomize: 'overlay' }, plain: { helm: { chart: 'plain' } } });
     await scenario.sync();
-    const keys = async () => (await storedOutputs(scenario)).map(({ sk }) => sk);
+    const keys = async () => (await storedOutputs(scenario)).map(({ sk }) => sk.replace(`/${scenario.id}`, ''));
     delete scenario.config.profiles.app;
+    delete scenario.config.profiles.plain;
     delete scenario.config.projects.absent;
     await scenario.sync();
     await scenario.sync();
-    expect(await keys()).toHaveLength(3);
+    expect(await keys()).toHaveLength(5);
     vi.setSystemTime(Date.now() + 2 * 3600_000);
     onTestFinished(() => void vi.useRealTimers());
     await scenario.sync();
-    expect(await keys()).toEqual(['profile/extra/extra', `tenant/absent/${scenario.id}/app`]);
+    const others = ['profile/extra/extra', 'tenant/absent/app', 'tenant/absent/plain'];
+    expect(await keys()).toEqual(others.toSpliced(1, 0, 'tenant/a/app'));
+
+    delete scenario.config.projects.a;
+    await removeNamespace(scenario);
+    await scenario.sync();
+    expect(await keys()).toEqual(others);
+  });
+
+  test('outlast a deleted project, also if the first release stored them', async () => {
+    const scenario = start({ projects: { other: {} } });
+    await scenario.cli('project', 'add', 'a');
+    await scenario.sync();
+    const data = await secretData(scenario, 'db');
+    await scenario.cli('project', 'archive', 'a');
+    const { table, digestKey } = (await scenario.fleet()).services;
+    const store = new OutputStore<Loose>({ table, key: await digestKey(), cluster: 'east', narrow: false });
+    for (const stored of await store.all()) {
+      await store.replace(stored.value, stored, { ...store.open(stored), homes: undefined });
+    }
+    const calls = watchTools();
+    expect(await scenario.cli('project', 'delete', 'a')).toMatchObject({ status: 0 });
+    expect(await scenario.sync()).toMatchObject({ updated: 0, errors: [] });
+    expect(await secretData(scenario, 'db')).toEqual({});
+    await scenario.cli('project', 'add', 'a');
+    await scenario.sync();
+    expect([await secretData(scenario, 'db'), calls()]).toEqual([data, []]);
+  });
+
+  test('return after a value, an empty chart, no match and a new name for the profile', async () => {
+    const secret = `{{ if not .Values.off }}
+apiVersion: v1
+kind: Secret
+metadata: { name: db{{ if .Values.named }}, namespace: {{ .Release.Namespace }}{{ end }} }
+stringData: { password: "{{ .Values.password | default (randAlphaNum 20) }}" }
+{{ end }}`;
+    const scenario = scenarioOf(cluster, structuredClone(APP), chart({ secret }));
+    const passwordWith = async (values: string) => {
+      scenario.write({ 'values.yaml': values });
+      expect((await scenario.sync()).errors).toEqual([]);
+      return (await secretData(scenario, 'db')).password;
+    };
+    const password = await passwordWith('');
+    expect([await passwordWith('password: mine'), await passwordWith('')]).toEqual(['mine', password]);
+    expect([await passwordWith('"off": true'), await passwordWith('named: true')]).toEqual([undefined, password]);
+    scenario.config.profiles.app.projects = 'team=none';
+    expect(await passwordWith('')).toBeUndefined();
+    scenario.config.profiles = { renamed: APP.app };
+    expect(await passwordWith('')).toBe(password);
   });
 });
