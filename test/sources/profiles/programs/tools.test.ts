@@ -457,7 +457,7 @@ spec:
     const others = ['profile/extra/extra', 'tenant/absent/app', 'tenant/absent/plain'];
     expect(await keys()).toEqual(others.toSpliced(1, 0, 'tenant/a/app'));
 
-    delete scenario.config.projects.a;
+    scenario.config.projects = { b: {} };
     await removeNamespace(scenario);
     await scenario.sync();
     expect(await keys()).toEqual(others);
