@@ -1,36 +1,102 @@
+import { once } from '../base/memo.ts';
 import { hasStatus, UnknownKindError } from '../kube/errors.ts';
-import { groupKindOf, isDefinition, keyOf, type Manifest, namespaceNamed } from '../kube/manifest.ts';
+import { describe, isDefinition, keyOf, type Manifest, namespaceNamed, namespaceOf } from '../kube/manifest.ts';
 import type { Context } from './context.ts';
-import { kindDefinedBy } from './live/catalog.ts';
-import type { Writer } from './write.ts';
+import type { Catalog } from './live/catalog.ts';
+import { isGuardrail } from './object/kinds.ts';
+import { likenessOf } from './plan/likeness.ts';
+import { checkSchema } from './plan/schema-check.ts';
+import { checkInStandIn, checkReplacement, type Doubt } from './plan/stand-in.ts';
+import type { Apply, Writer } from './write.ts';
+
+export interface DryRunWriter extends Writer {
+  /** What the server could not be asked, once for each cause. */
+  unchecked(): string[];
+}
+
+const BY_GUARDRAIL = /is forbidden: (\[?(exceeded|failed) quota|violates PodSecurity|\[?m(ax|in)imum \S+ usage per)/;
+const MISSING = /"([^"]+)" not found|name (\S+) was found/;
 
 /** For `plan`. An update has had its dry run by now, to find its fields, so only a creation is sent. */
-export function dryRunWriter({ client }: Context): Writer {
-  const created = new Map<string, string>();
+export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): DryRunWriter {
+  const created = new Set<string>();
+  /** As `NAMESPACE/NAME`, since a refusal does not spell a kind as we do. */
+  const createdNames = new Set<string>();
   const deleted = new Set<string>();
-  const defined = new Set<string>();
-  const define = (object: Manifest): undefined => void (isDefinition(object) && defined.add(kindDefinedBy(object)));
+  const withNewGuardrails = new Set<string | undefined>();
+  const checks = new Map<string, Promise<Doubt>>();
+  const doubts = new Map<string, Set<string>>();
+
+  function note(object: Manifest, doubt: Doubt): void {
+    if (doubt) once(doubts, doubt, () => new Set()).add(describe(object));
+  }
+
+  function plan(object: Manifest): undefined {
+    if (isDefinition(object)) catalog.plan(object);
+  }
+
+  /** A refusal is not shared, since it speaks of one object. */
+  async function onceIfAlike(purpose: string, apply: Apply, check: () => Promise<Doubt>): Promise<Doubt> {
+    const likeness = `${purpose} ${likenessOf(apply)}`;
+    return checks.get(likeness)?.catch(check) ?? once(checks, likeness, check);
+  }
+
+  async function checkCreation(apply: Apply): Promise<Doubt> {
+    const { resource, body } = apply;
+    const definition = catalog.definitionOf(body);
+    if (definition) {
+      note(body, await onceIfAlike('schema', apply, () => checkSchema(client, definition, apply)));
+      if (!(await client.discovery.find(body))) return undefined;
+    }
+    if (created.has(keyOf(namespaceNamed(body.metadata.namespace ?? ''))))
+      return onceIfAlike('stand-in', apply, () => checkInStandIn(client, apply));
+    if (deleted.has(keyOf(body))) return checkReplacement(client, apply);
+    return void (await client.apply(resource, body, true));
+  }
+
+  /** Why the refusal may not hold once the plan's earlier writes have been made. */
+  function excuseFor(manifest: Manifest, error: unknown): Doubt {
+    const { namespace = '' } = manifest.metadata;
+    if ((error instanceof UnknownKindError || hasStatus(error, 422, 500)) && catalog.definitionOf(manifest))
+      return 'this plan changes its CustomResourceDefinition';
+    if (!hasStatus(error, 403, 404)) return undefined;
+    if (BY_GUARDRAIL.test(error.message) && withNewGuardrails.has(namespace))
+      return 'this plan changes the guardrail that refuses it now';
+    const [, quoted, name = quoted] = MISSING.exec(error.message) ?? [];
+    const isPlanned = name && (createdNames.has(`${namespace}/${name}`) || createdNames.has(`/${name}`));
+    return isPlanned ? 'it needs an object that this plan creates' : undefined;
+  }
+
   return {
     explains: true,
-    async create({ resource, body }) {
-      const { name, namespace = '' } = body.metadata;
-      const canBeAsked = !created.has(keyOf(namespaceNamed(namespace))) && !deleted.has(keyOf(body));
-      if (canBeAsked) await client.apply(resource, body, true);
-      created.set(keyOf(body), name);
-      return define(body);
+    async create(apply) {
+      const { body } = apply;
+      note(body, await checkCreation(apply).catch((error) => excuseFor(body, error) ?? Promise.reject(error)));
+      created.add(keyOf(body));
+      createdNames.add(`${body.metadata.namespace ?? ''}/${body.metadata.name}`);
+      return plan(body);
     },
-    update: async ({ body }) => define(body),
+    async update({ body, live }) {
+      if (isGuardrail(body) || (live && isGuardrail(live))) withNewGuardrails.add(namespaceOf(body));
+      if (catalog.definitionOf(body)) note(body, 'this plan changes its CustomResourceDefinition');
+      return plan(body);
+    },
     patch: async () => undefined,
-    post: async (_, object) => define(object),
+    post: async (_, object) => plan(object),
     mayDelete: async () => true,
     delete: async (_, object) => void deleted.add(keyOf(object)),
     store: async () => {},
     excuses(manifest, error) {
-      if (error instanceof UnknownKindError || hasStatus(error, 422, 500)) return defined.has(groupKindOf(manifest));
-      if (!hasStatus(error, 403, 404)) return false;
-      const isNamed = (name: string): boolean =>
-        error.message.includes(`"${name}" not found`) || error.message.includes(`name ${name} was found`);
-      return created.values().some(isNamed);
+      const excuse = excuseFor(manifest, error);
+      note(manifest, excuse);
+      return excuse !== undefined;
     },
+    unchecked: () =>
+      [...doubts]
+        .map(([doubt, objects]) => {
+          const others = objects.size > 1 ? ` and ${objects.size - 1} more` : '';
+          return `cluster ${cluster}: ${[...objects].sort()[0]}${others} could not be checked in full: ${doubt}`;
+        })
+        .sort(),
   };
 }

@@ -11,8 +11,9 @@ import { dryRunWriter } from './dry-run.ts';
 import { Catalog } from './live/catalog.ts';
 import { observe } from './live/observe.ts';
 import { Snapshot } from './live/snapshot.ts';
+import { review } from './plan/review.ts';
 import { holdIn, type PruneOptions, preparePruning, prune } from './prune/prune.ts';
-import { record } from './record/record.ts';
+import { record, warningsOfState } from './record/record.ts';
 import { outcomesOf } from './record/summarize.ts';
 import { countsOf, type PassResult } from './result.ts';
 import { clusterWriter, type Writer } from './write.ts';
@@ -30,7 +31,7 @@ export interface PassOptions extends Omit<Context, 'now' | 'signal' | 'abort'>, 
 
 type Found = Pick<
   PassResult,
-  'counts' | 'changes' | 'owners' | 'orphans' | 'problems' | 'warnings' | 'listed' | 'postponed'
+  'counts' | 'changes' | 'owners' | 'orphans' | 'kept' | 'problems' | 'warnings' | 'listed' | 'postponed'
 >;
 
 /** One pass over one cluster. It reports failures and never throws. */
@@ -63,12 +64,14 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
   const { client, identity, ledger, partial } = context;
   const catalog = new Catalog(client.discovery);
   const snapshot = new Snapshot(client, identity);
-  const writer = context.dryRun ? dryRunWriter(context) : clusterWriter(context, catalog, context.mayDelete);
+  const dryRun = context.dryRun ? dryRunWriter(context, catalog) : undefined;
+  const writer = dryRun ?? clusterWriter(context, catalog, context.mayDelete);
 
   // The kinds on record are listed while the owners render.
   const listing = snapshot.cover(partial ? [] : [NAMESPACES, ...ledger.kinds]).catch(context.abort);
   const rendered = await render(context, owners.runs, catalog).finally(() => listing);
   await observe(context, snapshot, rendered.kinds, namespacesInDoubt(context, rendered.runs));
+  const stateWarnings = warningsOfState(context, snapshot);
   const runs = partial ? rendered.runs : withDeparted(context, { ...owners, runs: rendered.runs }, snapshot);
   const records = await recordsFor(context, runs);
   const resolved = resolve(context, runs, records, snapshot.objects);
@@ -100,7 +103,7 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
   const changes = [...prepared.changes, ...applied.changes, ...(pruned?.changes ?? [])];
   return {
     counts: countsOf(changes, applied.unchanged),
-    changes,
+    ...(dryRun ? await review(context, { owners, runs, snapshot }, resolved.objects, changes) : { changes }),
     owners: results,
     orphans: pruned?.orphans ?? [],
     problems: [
@@ -110,7 +113,7 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
       ...(pruned?.clusterProblems ?? []),
       ...unreported,
     ],
-    warnings: [],
+    warnings: [...stateWarnings, ...(dryRun?.unchecked() ?? [])],
     listed: [...snapshot.listings.values()].filter((each) => each.state === 'listed'),
     postponed: pruned?.postponed,
   };

@@ -1,4 +1,5 @@
 import { messageOf } from '../base/errors.ts';
+import type { JsonMap } from '../base/json.ts';
 import { UnreachableError } from '../kube/errors.ts';
 import type { ObjectRef } from '../kube/manifest.ts';
 import type { Counts, Orphan } from '../state/cluster-status.ts';
@@ -16,6 +17,10 @@ export interface Change {
   owner: string;
   /** Only in a dry run. The values of secrets are masked. */
   fields?: FieldChange[];
+  /** Only in a dry run, and masked: what is wanted, if the object is written whole or its access changes. */
+  content?: JsonMap;
+  /** Likewise: what a role or binding holds now. */
+  previous?: JsonMap;
   /**
    * - `adopted`: it will stay when no longer wanted.
    * - `taken over`: Flyte made it, and now it counts as ours.
@@ -23,6 +28,17 @@ export interface Change {
    * - `emptied`: an adopted binding lost its subjects.
    */
   note?: 'adopted' | 'taken over' | 'recreated' | 'held' | 'emptied';
+}
+
+/** What stays on the cluster though its owner has left, or no longer has the profile that made it. */
+export interface Kept {
+  owner: string;
+  reason: string;
+  /** `now`: no pass has recorded it yet. `unknown`: only the marks tell of it. */
+  since: 'now' | 'earlier' | 'unknown';
+  objects: number;
+  /** `content` is masked. */
+  bindings: { object: ObjectRef; content?: JsonMap }[];
 }
 
 /** Something that is wrong with one owner. */
@@ -70,6 +86,8 @@ export interface PassResult {
   /** How many owners were in scope, even if the pass failed before it came to them. */
   ownerCount: number;
   orphans: Orphan[];
+  /** Only in a dry run. */
+  kept?: Kept[];
   /** What went wrong that is no single owner's. */
   problems: string[];
   /** What a user should know, though nothing has failed. */

@@ -1,3 +1,4 @@
+import { replaceWord } from '../../base/words.ts';
 import type { FieldChange } from '../../engine/object/content.ts';
 import type { Change } from '../../engine/result.ts';
 import type { ClusterReport } from '../../fleet/reconcile.ts';
@@ -55,11 +56,4 @@ function likenessOf({ action, note, object, fields, owner, cluster }: Change & {
     typeof value === 'string' ? anonymous(value) : value,
   );
   return `${action} ${note} ${object.kind} ${shape}`;
-}
-
-function replaceWord(text: string, word: string, replacement: string): string {
-  const isInWord = (index: number): boolean => /\w/.test(text[index] ?? '');
-  return text.replaceAll(word, (_, at: number) =>
-    isInWord(at - 1) || isInWord(at + word.length) ? word : replacement,
-  );
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { valueAt } from '../../base/json.ts';
+import { type Json, valueAt } from '../../base/json.ts';
 import { once } from '../../base/memo.ts';
 import type { Discovery, Resource } from '../../kube/discovery.ts';
 import { UnreachableError } from '../../kube/errors.ts';
-import { groupKindOf, type Manifest, type TypeRef } from '../../kube/manifest.ts';
+import { groupKindOf, groupOf, type Manifest, type TypeRef } from '../../kube/manifest.ts';
 
 const SERVED_WITHIN_MS = 10_000;
 
@@ -11,7 +11,7 @@ const SERVED_WITHIN_MS = 10_000;
 export class Catalog {
   readonly #discovery: Discovery;
   readonly #namespaced = new Map<string, boolean>();
-  readonly #defined = new Set<string>();
+  readonly #definitions = new Map<string, { definition: Manifest; isWritten: boolean }>();
   readonly #resources = new Map<string, Promise<Resource>>();
 
   constructor(discovery: Discovery) {
@@ -39,8 +39,19 @@ export class Catalog {
 
   /** Notes that the pass has written this CRD. */
   define(definition: Manifest): void {
-    this.#defined.add(kindDefinedBy(definition));
+    this.#definitions.set(kindDefinedBy(definition), { definition, isWritten: true });
     this.#resources.clear();
+  }
+
+  /** Notes that the pass would write it, were it not a plan. */
+  plan(definition: Manifest): void {
+    this.#definitions.set(kindDefinedBy(definition), { definition, isWritten: false });
+    this.#resources.clear();
+  }
+
+  /** The CRD of this kind, if the pass has written it or would. */
+  definitionOf(type: TypeRef): Manifest | undefined {
+    return this.#definitions.get(groupKindOf(type))?.definition;
   }
 
   resourceOf(type: TypeRef): Promise<Resource> {
@@ -48,8 +59,15 @@ export class Catalog {
   }
 
   async #resolve(type: TypeRef): Promise<Resource> {
+    const { definition, isWritten } = this.#definitions.get(groupKindOf(type)) ?? {};
+    if (definition && !versionServedBy(definition, type)) throw new Error(unservedBy(definition, type));
+    if (definition && !isWritten && !(await this.#discovery.findAnyVersion(type))) {
+      const plural = String(valueAt(definition, 'spec', 'names', 'plural'));
+      const namespaced = valueAt(definition, 'spec', 'scope') !== 'Cluster';
+      return { apiVersion: type.apiVersion, kind: type.kind, plural, namespaced, verbs: [] };
+    }
     const deadline = Date.now() + SERVED_WITHIN_MS;
-    while (this.#defined.has(groupKindOf(type)) && Date.now() < deadline) {
+    while (isWritten && Date.now() < deadline) {
       this.#discovery.doubt();
       if (await this.#discovery.find(type)) break;
       await sleep(50);
@@ -67,4 +85,20 @@ export function typesAmong(objects: Iterable<TypeRef>): TypeRef[] {
 
 export function kindDefinedBy(definition: Manifest): string {
   return `${valueAt(definition, 'spec', 'names', 'kind')}.${valueAt(definition, 'spec', 'group')}`;
+}
+
+/** The entry of a CRD's `versions` that serves this type. */
+export function versionServedBy(definition: Manifest, type: TypeRef): Json | undefined {
+  return servedIn(definition).find((version) => `${groupOf(type)}/${valueAt(version, 'name')}` === type.apiVersion);
+}
+
+function servedIn(definition: Manifest): Json[] {
+  const versions = valueAt(definition, 'spec', 'versions');
+  return Array.isArray(versions) ? versions.filter((version) => valueAt(version, 'served') === true) : [];
+}
+
+function unservedBy(definition: Manifest, type: TypeRef): string {
+  const served = servedIn(definition).map((version) => `${groupOf(type)}/${valueAt(version, 'name')}`);
+  const advice = served.length > 0 ? `use ${served.join(' or ')}` : 'it serves no version';
+  return `the CustomResourceDefinition ${definition.metadata.name} does not serve ${type.kind} in ${type.apiVersion}; ${advice}`;
 }

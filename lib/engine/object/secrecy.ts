@@ -1,10 +1,11 @@
 import { messageOf } from '../../base/errors.ts';
-import type { Json } from '../../base/json.ts';
+import { fromPointer, isMap, type Json, type JsonMap, toPointer } from '../../base/json.ts';
 import { KubeError } from '../../kube/errors.ts';
-import { isSecret, type TypeRef } from '../../kube/manifest.ts';
+import { isSecret, type Manifest, type TypeRef } from '../../kube/manifest.ts';
 import { MASK, type Redactor } from '../../kube/redactor.ts';
 import { safeAccountOf } from '../../kube/refusal.ts';
 import type { FieldChange } from './content.ts';
+import { LABEL, MARK, SPEC_HASH } from './marks.ts';
 
 /**
  * What may be shown of one object. If it holds or held a secret, that is only what is known to be safe: the server quotes
@@ -37,15 +38,35 @@ export class Secrecy {
   }
 
   changes(changes: FieldChange[]): FieldChange[] {
-    const hide = (value: Json | undefined): Json | undefined => {
-      if (value === undefined) return undefined;
-      const text = JSON.stringify(value);
-      return this.#hidesValues || this.#redactor.mask(text) !== text ? MASK : value;
-    };
     return changes.map(({ path, before, after }) => ({
       path: this.pointer(path),
-      before: hide(before),
-      after: hide(after),
+      before: this.#value(before),
+      after: this.#value(after),
     }));
+  }
+
+  /** The object without its type, its name, our marks and what the server keeps. */
+  content({ apiVersion: _, kind: __, status: ___, metadata, ...body }: Manifest): JsonMap {
+    const { [LABEL]: _label, ...labels } = metadata.labels ?? {};
+    const { [MARK]: _mark, [SPEC_HASH]: _hash, ...annotations } = metadata.annotations ?? {};
+    const { finalizers, ownerReferences } = metadata;
+    const given = Object.entries({ labels, annotations, finalizers, ownerReferences }).filter(
+      ([, value]) => Object.keys(value ?? {}).length > 0,
+    );
+    return this.#tree({ ...(given.length > 0 && { metadata: Object.fromEntries(given) }), ...body }) as JsonMap;
+  }
+
+  #tree(value: Json | undefined): Json | undefined {
+    if (Array.isArray(value)) return value.map((item) => this.#tree(item) ?? null);
+    if (!isMap(value)) return this.#value(value);
+    const keyFor = (key: string): string =>
+      this.#hidesKeys ? fromPointer(this.pointer(toPointer([key]))).join('') : this.#redactor.mask(key);
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [keyFor(key), this.#tree(item)]));
+  }
+
+  #value(value: Json | undefined): Json | undefined {
+    if (value === undefined) return undefined;
+    const text = JSON.stringify(value);
+    return this.#hidesValues || this.#redactor.mask(text) !== text ? MASK : value;
   }
 }

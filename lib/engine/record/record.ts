@@ -3,6 +3,7 @@ import type { ResourceSummary } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import { type Owners, sourceNameOf } from '../desired/owners.ts';
 import type { Snapshot } from '../live/snapshot.ts';
+import { isMarkedBy } from '../object/marks.ts';
 import type { OwnerResult } from '../result.ts';
 import type { Source } from '../source.ts';
 import type { Writer } from '../write.ts';
@@ -38,6 +39,20 @@ export async function record(context: RecordContext, writer: Writer, findings: F
     if (!partial && !signal.aborted) await recordKinds(context, findings).catch(context.abort);
   });
   return results;
+}
+
+/** Says what a pass cannot know if it finds objects of ours and no state. Ask before the pass records anything. */
+export function warningsOfState({ ledger, partial, identity, cluster }: Context, snapshot: Snapshot): string[] {
+  if (partial || ledger.has('surveyed')) return [];
+  const recorded = new Set(ledger.summaries.map(({ owner }) => owner));
+  const isLost = snapshot.objects
+    .values()
+    .some(({ mark }) => mark && isMarkedBy(mark, identity) && !recorded.has(mark.owner));
+  const warning =
+    `cluster ${cluster} has objects of this installation, and there is no state for them, so only their marks tell what is ours. ` +
+    'Projects that only the state knew are left as they are, drift counts as an update or a creation, and less may be pruned; ' +
+    'if the state is elsewhere, name it with --state or --stage';
+  return isLost ? [warning] : [];
 }
 
 /** What is new about owners that are merely absent: that they are, or that some of their objects are gone. */

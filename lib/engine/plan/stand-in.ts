@@ -1,0 +1,102 @@
+import { randomInt } from 'node:crypto';
+import { isMap, valueAt } from '../../base/json.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasStatus, KubeError } from '../../kube/errors.ts';
+import { groupKindOf, type Manifest } from '../../kube/manifest.ts';
+import type { Apply } from '../write.ts';
+
+/** Why the server could not check an object in full, if it could not. In our own words: the server's may quote a secret. */
+export type Doubt = string | undefined;
+
+/** Every cluster has it, and it is no tenant's. */
+const STAND_IN = 'default';
+
+const NO_ACCOUNT = /is forbidden: error looking up service account/;
+const POLICY = /^admission webhook "([\w.-]+)"|^\S+ "[^"]*" is forbidden: ValidatingAdmissionPolicy '([\w.-]+)'/;
+const NOT_GRANTED = /is forbidden: user .* is attempting to grant RBAC/;
+/** These refusals come from the login or from the cluster as a whole, and so hold in every namespace. */
+const EVERYWHERE = /is forbidden: (User "[^"]*" cannot |no PriorityClass |pod rejected: RuntimeClass )/;
+
+/** Has the server check an object whose namespace does not exist yet. Throws a refusal that would hold there too. */
+export async function checkInStandIn(client: KubeClient, apply: Apply): Promise<Doubt> {
+  const { refusal, isRenamed } = await tryIn(client, apply, STAND_IN);
+  const isPod = groupKindOf(apply.body) === 'Pod';
+  if (!refusal) return isPod ? 'the guardrails of its namespace are not there yet' : undefined;
+  const { status, message } = refusal;
+  const [, webhook, policy = webhook] = POLICY.exec(message) ?? [];
+  if (policy) return `its namespace is not there yet, and "${policy}" refuses it in the namespace ${STAND_IN}`;
+  const isInvalid = [400, 413, 422, 500].includes(status) && !message.includes('failed calling webhook');
+  const isForbidden = EVERYWHERE.test(message) || (NOT_GRANTED.test(message) && !isRenamed);
+  if ((isInvalid && !(isPod && isOverDefaultLimit(apply.body, refusal))) || isForbidden) throw refusal;
+  return `its namespace is not there yet, and the namespace ${STAND_IN} does not admit it`;
+}
+
+/** The same for an object that takes the place of one which is still there. */
+export async function checkReplacement(client: KubeClient, apply: Apply): Promise<Doubt> {
+  const { refusal } = await tryIn(client, apply, apply.body.metadata.namespace, freeName(apply.body.metadata.name));
+  if (!refusal) return undefined;
+  const isTaken = ({ message = '' }: { message?: string }): boolean => /already allocated/.test(message);
+  const isInTheWay =
+    /is forbidden: exceeded quota|already exists/.test(refusal.message) ||
+    (refusal.causes.length > 0 && refusal.causes.every(isTaken));
+  // Some kinds dictate their names, and the right to write a role can be tied to its name.
+  const needsItsName =
+    refusal.causes.some(({ field }) => field === 'metadata.name') ||
+    (apply.body.kind.endsWith('Role') && NOT_GRANTED.test(refusal.message));
+  if (isInTheWay || needsItsName) return 'the object that it replaces is still there';
+  throw refusal;
+}
+
+/** A dry run of a creation. The refusal reads as if the object had been sent as it is. */
+async function tryIn(
+  client: KubeClient,
+  { resource, body }: Apply,
+  namespace: string | undefined,
+  firstName = body.metadata.name,
+): Promise<{ refusal?: KubeError; isRenamed: boolean }> {
+  const own = body.metadata;
+  let name = firstName;
+  const send = (manifest: Manifest): Promise<KubeError | undefined> =>
+    // No object has this version, so one that is in the way gives a conflict.
+    client.apply(resource, { ...manifest, metadata: { ...own, name, namespace, resourceVersion: '1' } }, true).then(
+      () => undefined,
+      (error) => (error instanceof KubeError ? error : Promise.reject(error)),
+    );
+  let refusal = await send(body);
+  if (refusal?.status === 409) {
+    name = freeName(own.name);
+    refusal = await send(body);
+  }
+  // The account is looked up before the Pod is validated.
+  if (refusal && NO_ACCOUNT.test(refusal.message) && isMap(body.spec)) {
+    const other = await send({
+      ...body,
+      spec: { ...body.spec, serviceAccountName: undefined, serviceAccount: undefined },
+    });
+    if (hasStatus(other, 422)) refusal = other;
+  }
+  const message = refusal?.message
+    .replaceAll(`(${namespace}/${name};`, () => `(${own.namespace}/${own.name};`)
+    .replaceAll(`in the namespace "${namespace}"`, () => `in the namespace "${own.namespace}"`)
+    .replaceAll(name, () => own.name);
+  return {
+    refusal: refusal && new KubeError(refusal.status, message ?? '', refusal.causes),
+    isRenamed: name !== own.name,
+  };
+}
+
+/** As long as the name, and as valid: only its last few letters and digits are others. */
+function freeName(name: string): string {
+  const other = (old: string): string => 'bcdfghjklmnpqrstvwxz'.replace(old, '').charAt(randomInt(19));
+  return name.replace(/[a-z0-9](?=.{0,5}$)/g, other);
+}
+
+/** Whether all that is wrong is a request above a limit which the Pod does not set, and so a LimitRange did. */
+function isOverDefaultLimit(pod: Manifest, { causes }: KubeError): boolean {
+  const isOver = ({ field = '', message = '' }: KubeError['causes'][number]): boolean => {
+    const [, list, index = ''] = /^spec\.(\w+)\[(\d+)\]\.resources\.requests/.exec(field) ?? [];
+    const [, resource] = /must be less than or equal to (\S+) limit/.exec(message) ?? [];
+    return Boolean(list && resource && !valueAt(pod, 'spec', list, index, 'resources', 'limits', resource));
+  };
+  return causes.length > 0 && causes.every(isOver);
+}
