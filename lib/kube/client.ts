@@ -1,10 +1,10 @@
-import { createInterface } from 'node:readline';
 import type { Chaos } from '../base/chaos.ts';
 import type { JsonMap } from '../base/json.ts';
 import type { Access } from './access.ts';
 import type { Request } from './connection.ts';
 import { apiPathOf, Discovery, pathSegment, type Resource } from './discovery.ts';
 import { absent, KubeError } from './errors.ts';
+import { type Chunks, type List, linesOf, partsOf } from './long-replies.ts';
 import type { LiveObject, Manifest, ObjectRef } from './manifest.ts';
 import { refusalOf, Transport, type TransportOptions } from './transport.ts';
 
@@ -27,17 +27,16 @@ export interface PatchOptions {
 
 export interface Page {
   items: LiveObject[];
+  /** Only the last page is sure to have it. */
   resourceVersion: string;
 }
+
+/** As much of a listed object as is needed, if any. */
+export type Picker = (object: LiveObject) => LiveObject | undefined;
 
 export interface WatchEvent {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   object: LiveObject;
-}
-
-interface List {
-  items: LiveObject[] | null;
-  metadata: { continue?: string; resourceVersion: string };
 }
 
 type Query = Record<string, string | number | boolean | undefined>;
@@ -90,22 +89,44 @@ export class KubeClient {
     return request.then(({ body }) => received(resource, body), absent);
   }
 
-  /** Throws if any page fails, so that a partial list is never taken for the whole. */
+  /**
+   * A page is about a megabyte at most, plus one object, however large the server's is. Throws if any page fails, so
+   * that a partial list is never taken for the whole.
+   */
   async *pages(resource: Resource, { namespace, labelSelector, metadataOnly }: ListOptions = {}): AsyncGenerator<Page> {
     const accept = metadataOnly ? `${METADATA}List,application/json` : undefined;
-    const limit = metadataOnly ? PAGE_SIZE.metadata : PAGE_SIZE.full;
-    let next: string | undefined;
-    do {
+    const most = metadataOnly ? PAGE_SIZE.metadata : PAGE_SIZE.full;
+    /** The UIDs that have come from a reply which then broke off, and that come again. */
+    let repeated = new Set<string>();
+    for (let limit = most, next: string | undefined; ; ) {
       const path = collectionPath(resource, namespace) + queryOf({ labelSelector, limit, continue: next });
-      const { body } = await this.#transport.request<List>({ method: 'GET', path, accept });
-      const items = (body.items ?? []).map((item) => received(resource, item));
-      yield { items, resourceVersion: body.metadata.resourceVersion };
-      next = body.metadata.continue;
-    } while (next);
+      const { body } = await this.#transport.request<List | Chunks>({ method: 'GET', path, accept, streams: true });
+      const given = new Set<string>();
+      let last: List['metadata'] | undefined;
+      try {
+        for await (const { items, metadata } of Symbol.asyncIterator in body ? partsOf(body) : [body]) {
+          const fresh = (items ?? []).filter((item) => !repeated.has(item.metadata.uid));
+          for (const item of fresh) given.add(item.metadata.uid);
+          last = metadata;
+          yield { items: fresh.map((item) => received(resource, item)), resourceVersion: metadata.resourceVersion };
+        }
+      } catch (error) {
+        // Large objects may be too many for one request's time.
+        if (limit === 1 || !(Symbol.asyncIterator in body)) throw error;
+        [limit, repeated] = [Math.ceil(limit / 10), repeated.union(given)];
+        continue;
+      }
+      if (!last?.continue) return;
+      [limit, next] = [Math.min(2 * limit, most), last.continue];
+    }
   }
 
-  async list(resource: Resource, options?: ListOptions): Promise<LiveObject[]> {
-    return (await Array.fromAsync(this.pages(resource, options))).flatMap(({ items }) => items);
+  /** Only what `pick` makes of each object stays in memory. A kind that tenants can create needs one. */
+  async list(resource: Resource, options?: ListOptions, pick: Picker = (object) => object): Promise<LiveObject[]> {
+    const picked: LiveObject[] = [];
+    for await (const { items } of this.pages(resource, options))
+      picked.push(...items.flatMap((item) => pick(item) ?? []));
+    return picked;
   }
 
   /** Metadata of each change after `resourceVersion`, until the server ends the watch. A 410 means: list again. */
@@ -121,8 +142,8 @@ export class KubeClient {
     const stop = AbortSignal.any([signal, AbortSignal.timeout((WATCH_SECONDS + 30) * 1000)]);
     const { statusCode, body } = await connection.stream({ method: 'GET', path, accept: METADATA }, stop);
     if (statusCode !== 200) throw refusalOf({ status: statusCode, text: await body.text() });
-    // Leaving early destroys the body, which both of them report as an error.
-    const lines = createInterface({ input: body.on('error', () => {}) }).on('error', () => {});
+    // Leaving early destroys the body, which it reports as an error.
+    const lines = linesOf(body.on('error', () => {}));
     try {
       for await (const line of lines) {
         const { type, object } = JSON.parse(line);

@@ -2,6 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { type Dispatcher, Pool, ProxyAgent } from 'undici';
 import type { Access } from './access.ts';
+import { type Chunks, textOrChunks } from './long-replies.ts';
 import { MOST_IN_FLIGHT } from './throttle.ts';
 
 export interface Request {
@@ -12,12 +13,15 @@ export interface Request {
   body?: string;
   /** In place of the cluster's own time-out. */
   timeoutMs?: number;
+  /** The caller takes a long reply as `chunks`, and reads them at once. */
+  streams?: boolean;
 }
 
 export interface Reply {
   status: number;
   retryAfterSeconds?: number;
   text: string;
+  chunks?: Chunks;
 }
 
 const LONGEST_CONNECT_MS = 5000;
@@ -59,6 +63,8 @@ export class Connection {
         timeouts,
       );
       const zipped = headers['content-encoding'] === 'gzip';
+      if (request.streams && statusCode === 200)
+        return { status: 200, ...(await textOrChunks(body, zipped, timeoutMs)) };
       const text = zipped ? (await promisify(gunzip)(await body.arrayBuffer())).toString() : await body.text();
       return { status: statusCode, retryAfterSeconds: Number(headers['retry-after']) || undefined, text };
     } catch (error) {

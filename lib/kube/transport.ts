@@ -54,7 +54,7 @@ export class Transport {
       if (reply instanceof Error) {
         await this.#survive(reply, attempt, connection);
       } else if (reply.status < 300) {
-        return { status: reply.status, body: parseReply(reply) };
+        return { status: reply.status, body: (reply.chunks as T | undefined) ?? parseReply(reply) };
       } else if (reply.status === 401) {
         if (reauthenticated) throw this.#giveUp(connection, "it refuses the kubeconfig's credentials (401)");
         reauthenticated = true;
