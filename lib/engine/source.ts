@@ -89,7 +89,7 @@ export interface Step {
   needs?: string[];
   /** Whether the owner is waiting until these objects are ready, even if no step needs them. */
   awaited?: boolean;
-  /** Bookkeeping beside the owner's real objects: a failure here is the pass's problem, and not the owner's. */
+  /** Bookkeeping beside the owner's real objects, written after them: a failure here is the pass's problem, and not the owner's. */
   incidental?: boolean;
   /** CEL over `self` that replaces the usual readiness rules for objects of a kind. */
   readiness?: { kind: string; expression: string }[];

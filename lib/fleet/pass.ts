@@ -2,8 +2,10 @@ import { type PassOptions, runPass } from '../engine/pass.ts';
 import type { PassResult } from '../engine/result.ts';
 import { Redactor } from '../kube/redactor.ts';
 import { tenantId } from '../sources/profiles/owner-id.ts';
+import type { Lease } from '../state/lease.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
+import { fenceOf } from './fence.ts';
 import type { Fleet } from './fleet.ts';
 import { checkIdentity } from './identity.ts';
 import { isInForce, isSpent } from './projects/deletion.ts';
@@ -12,7 +14,13 @@ import { controllerSources, workspaceSources } from './sources.ts';
 
 export type { PassOptions };
 
-type Setting = Partial<PassOptions> & { workspace: Workspace; stored: Project[]; onlyProject?: string };
+type Setting = Partial<PassOptions> & {
+  workspace: Workspace;
+  stored: Project[];
+  onlyProject?: string;
+  /** Without one, nothing is deleted. */
+  lease?: Lease;
+};
 
 const MANY_TENANTS = 3000;
 
@@ -20,7 +28,7 @@ const MANY_TENANTS = 3000;
 export async function passOver(
   fleet: Fleet,
   cluster: string,
-  { workspace, stored, onlyProject, ...options }: Setting,
+  { workspace, stored, onlyProject, lease, ...options }: Setting,
 ): Promise<PassResult> {
   const { config, profiles } = workspace;
   const { signal, epoch, inScope, dryRun: readOnly = false } = options;
@@ -62,7 +70,7 @@ export async function passOver(
       : undefined;
 
   const result = await runPass({
-    mayDelete: async () => false,
+    mayDelete: lease ? fenceOf(context, lease, stored) : async () => false,
     ...options,
     ...shared,
     sources: sveltos ? sources.map(sveltos.withSummaries) : sources,
@@ -74,6 +82,7 @@ export async function passOver(
   });
 
   const { postponed, ending } = result;
+  if (ending !== 'failed' && !readOnly) await sveltos?.announce(result.changes);
   if (postponed && ending === 'complete' && !readOnly) {
     const isSeenWhole = (project: string): boolean =>
       Object.keys(config.domains).every((domain) => inScope?.(tenantId({ project, domain })) ?? true);
@@ -86,7 +95,7 @@ export async function passOver(
   return {
     ...result,
     warnings: [...((await isRightCluster) ? await preflight : []), ...result.warnings],
-    problems: [...result.problems, ...(ending === 'failed' ? [] : (sveltos?.problems ?? []))],
+    problems: [...result.problems, ...(ending === 'failed' ? [] : (sveltos?.problems() ?? []))],
     inputs: [...result.inputs, ...(sveltos?.inputs ?? [])],
   };
 }

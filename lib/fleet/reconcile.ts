@@ -4,7 +4,6 @@ import { countsOf, type PassResult } from '../engine/result.ts';
 import { Lease } from '../state/lease.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
-import { fenceOf } from './fence.ts';
 import type { Fleet } from './fleet.ts';
 import { type PassOptions, passOver } from './pass.ts';
 import { storedProjects } from './projects/projects.ts';
@@ -116,7 +115,7 @@ async function reconcileLeased(
     epoch: lease.epoch,
     signal: options.signal ? AbortSignal.any([options.signal, lease.signal]) : lease.signal,
     awaitReady: workspace.config.rollout.length > 0 && before?.proven !== revision,
-    mayDelete: fenceOf(fleet, cluster, lease, workspace, stored),
+    lease,
   });
   if (lease.signal.aborted) return { ...result, ending: 'failed', problems: [messageOf(lease.signal.reason)] };
   const told = await announced(fleet, cluster, result, Boolean(before?.problems.length));

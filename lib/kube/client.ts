@@ -22,6 +22,8 @@ export interface ListOptions {
 
 export interface PatchOptions {
   subresource?: string;
+  /** In place of ours, for a field that is no part of what we apply. */
+  fieldManager?: string;
   dryRun?: boolean;
 }
 
@@ -170,11 +172,13 @@ export class KubeClient {
     resource: Resource,
     object: ObjectRef,
     patch: JsonMap | JsonMap[],
-    { subresource, dryRun }: PatchOptions = {},
+    { subresource, dryRun, fieldManager = this.#options.fieldManager }: PatchOptions = {},
   ): Promise<LiveObject> {
     const path = objectPath(resource, object) + (subresource ? `/${subresource}` : '');
     const contentType = `application/${Array.isArray(patch) ? 'json' : 'merge'}-patch+json`;
-    return this.#write(resource, { method: 'PATCH', path, contentType, body: JSON.stringify(patch) }, dryRun);
+    return this.#write(resource, { method: 'PATCH', path, contentType, body: JSON.stringify(patch) }, dryRun, {
+      fieldManager,
+    });
   }
 
   create(resource: Resource, object: JsonMap & { metadata?: { namespace?: string } }): Promise<LiveObject> {

@@ -122,6 +122,7 @@ class Application {
 
   #placeOf({ manifest, step }: DesiredObject): number {
     if (isNamespace(manifest)) return -2;
+    if (step.incidental) return Number.MAX_SAFE_INTEGER;
     return isGuardrail(manifest) ? -1 : this.#dependencies.depthOf(step) * RANKS_PER_DEPTH + rankOf(manifest);
   }
 

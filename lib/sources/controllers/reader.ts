@@ -1,5 +1,5 @@
 import type { Listed } from '../../engine/source.ts';
-import type { KubeClient, ListOptions } from '../../kube/client.ts';
+import type { KubeClient, ListOptions, Picker } from '../../kube/client.ts';
 import type { Resource } from '../../kube/discovery.ts';
 import { absent } from '../../kube/errors.ts';
 import type { LiveObject, ObjectRef, TypeRef } from '../../kube/manifest.ts';
@@ -17,22 +17,30 @@ export class Reader {
     return this.#client.get(await this.#client.discovery.require(object), object);
   }
 
-  async list(type: TypeRef, options?: ListOptions): Promise<LiveObject[]> {
-    return this.#client.list(await this.#client.discovery.require(type), options);
+  async list(type: TypeRef, options: ListOptions, pick?: Picker): Promise<LiveObject[]> {
+    return this.#client.list(await this.#client.discovery.require(type), options, pick);
   }
 
   /** Lists, and has a watch take up from there. Nothing if the cluster does not serve the kind. */
-  async follow(type: TypeRef, options: ListOptions = {}): Promise<LiveObject[] | undefined> {
+  async follow(
+    type: TypeRef,
+    options: ListOptions = {},
+    pick: Picker = (each) => each,
+  ): Promise<LiveObject[] | undefined> {
     const resource = await this.#client.discovery.find(type);
     // Discovery is cached, and may still know a kind whose CRD has been removed.
-    return resource && this.#follow(resource, options).catch(absent);
+    return resource && this.#follow(resource, options, pick).catch(absent);
   }
 
-  async #follow(resource: Resource, options: ListOptions): Promise<LiveObject[]> {
-    const pages = await Array.fromAsync(this.#client.pages(resource, options));
-    const { namespace, labelSelector } = options;
-    this.inputs.push({ resource, namespace, labelSelector, resourceVersion: pages.at(-1)?.resourceVersion ?? '' });
-    return pages.flatMap(({ items }) => items);
+  async #follow(resource: Resource, options: ListOptions, pick: Picker): Promise<LiveObject[]> {
+    const picked: LiveObject[] = [];
+    const input = { resource, namespace: options.namespace, labelSelector: options.labelSelector, resourceVersion: '' };
+    for await (const { items, resourceVersion } of this.#client.pages(resource, options)) {
+      picked.push(...items.flatMap((item) => pick(item) ?? []));
+      input.resourceVersion = resourceVersion;
+    }
+    this.inputs.push(input);
+    return picked;
   }
 }
 

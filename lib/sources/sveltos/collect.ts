@@ -36,10 +36,10 @@ export async function collect(summaries: LiveObject[], options: CollectOptions):
   if (raised.length === 0) return [];
 
   await ledger.load();
-  const flagged = new Map(raised.map(({ owner, features }) => [owner, features]));
+  const featuresOf = new Map(raised.map(({ owner, features }) => [owner, features]));
   // An owner that the ledger does not know has all of its objects checked anyway.
-  const due = ledger.summaries.filter(({ owner }) => flagged.has(owner));
-  await ledger.save(new Map(due.map((each) => [each.owner, markDue(each, flagged.get(each.owner) ?? [])])), epoch);
+  const due = ledger.summaries.filter(({ owner }) => featuresOf.has(owner));
+  await ledger.save(new Map(due.map((each) => [each.owner, markDue(each, featuresOf.get(each.owner) ?? [])])), epoch);
 
   const problems: string[] = [];
   await pLimit(client.concurrency).map(raised, async (each) => {
@@ -51,6 +51,15 @@ export async function collect(summaries: LiveObject[], options: CollectOptions):
     });
   });
   return problems.sort();
+}
+
+/** As much of a listed summary as `collect` needs: nothing, unless a flag is raised. */
+export function flagged(summary: LiveObject, identity: Identity): LiveObject | undefined {
+  const features = raisedOn(summary, identity)?.features;
+  const status = Object.fromEntries(features?.map((feature) => [FLAGS[feature], true]) ?? []);
+  return (
+    features && { ...summary, metadata: { ...summary.metadata, managedFields: undefined }, spec: undefined, status }
+  );
 }
 
 function raisedOn(summary: LiveObject, identity: Identity): Raised | undefined {

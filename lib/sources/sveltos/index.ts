@@ -1,11 +1,13 @@
 import { messageOf } from '../../base/errors.ts';
 import { Catalog, typesAmong } from '../../engine/live/catalog.ts';
 import { selectorOf } from '../../engine/object/marks.ts';
+import type { Change } from '../../engine/result.ts';
 import type { Listed, Owner, Rendering, Source, Step } from '../../engine/source.ts';
 import { isDefinition } from '../../kube/manifest.ts';
 import { DEFINITIONS, shapeOf } from '../controllers/definitions.ts';
 import { Reader } from '../controllers/reader.ts';
-import { type CollectOptions, collect } from './collect.ts';
+import { announce } from './announce.ts';
+import { type CollectOptions, collect, flagged } from './collect.ts';
 import { type Destination, summaryOf } from './summary.ts';
 
 export interface SveltosOptions extends CollectOptions {
@@ -25,7 +27,9 @@ const PROFILE = 'sveltos:summary';
 export interface Sveltos {
   /** The same source, but each of its owners also wants a ResourceSummary. */
   withSummaries(source: Source): Source;
-  problems: string[];
+  /** A step after the pass: has the agent take note of what it has created. */
+  announce(changes: Change[]): Promise<void>;
+  problems(): string[];
   inputs: Listed[];
 }
 
@@ -36,21 +40,27 @@ export async function consultSveltos(options: SveltosOptions): Promise<Sveltos |
   const problems: string[] = [];
   // Until we know more, the summaries that exist are neither written nor pruned.
   let extend: Extension = (_, rendering) => ({ ...rendering, leaves: [...(rendering.leaves ?? []), PROFILE] });
+  let tell = async (_: Change[]): Promise<string[]> => [];
   try {
     const destination = await destinationOf(reader, options);
     if (!destination) return undefined;
+    const ours = { namespace, labelSelector: selectorOf(identity) };
     const summaries = options.collects
-      ? await reader.follow(destination.type, { namespace, labelSelector: selectorOf(identity) })
+      ? await reader.follow(destination.type, ours, (each) => flagged(each, identity))
       : [];
     extend = (ownerId, rendering) => summarized(ownerId, rendering, destination, new Catalog(client.discovery));
+    tell = (changes) => announce(client, destination, changes);
     problems.push(...(await collect(summaries ?? [], options)));
   } catch (error) {
     problems.push(messageOf(error));
   }
-  const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : '';
   return {
     withSummaries: (source) => extended(source, extend),
-    problems: problems.slice(0, 1).map((problem) => `sveltos: ${problem}${more}`),
+    announce: async (changes) => void problems.push(...(await tell(changes))),
+    problems() {
+      const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : '';
+      return problems.slice(0, 1).map((problem) => `sveltos: ${problem}${more}`);
+    },
     inputs: reader.inputs,
   };
 }

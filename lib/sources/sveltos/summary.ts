@@ -2,7 +2,7 @@ import { fromPointer, type JsonMap } from '../../base/json.ts';
 import { ignoredPathsOf } from '../../engine/desired/render.ts';
 import type { Identity } from '../../engine/object/marks.ts';
 import type { Rendering, Step } from '../../engine/source.ts';
-import { groupOf, isNamespace, type Manifest, type TypeRef } from '../../kube/manifest.ts';
+import { groupOf, isNamespace, type Manifest, type Metadata, type TypeRef } from '../../kube/manifest.ts';
 import { hashedName } from '../controllers/children.ts';
 
 /** Where and in which form one cluster takes ResourceSummaries. */
@@ -29,9 +29,10 @@ export const OWNER_NAMESPACE = 'projectsveltos.io/cluster-summary-namespace';
 export function summaryOf(
   ownerId: string,
   { steps, namespaces = [] }: Rendering,
-  { type, namespace, hasPatches, identity }: Destination,
+  destination: Destination,
   isClusterScoped: (type: TypeRef) => boolean,
 ): Manifest | undefined {
+  const { type, hasPatches } = destination;
   const watched = steps.filter(({ mode, objects }) => mode !== 'once' && objects.length > 0);
   if (!watched.some(({ mode }) => mode === 'enforce')) return undefined;
   const entryOf = (manifest: Manifest): Watched => ({
@@ -51,11 +52,9 @@ export function summaryOf(
     step.objects.flatMap(({ manifest }) => patchesOf(ignoredPathsOf(step, manifest), entryOf(manifest))),
   );
 
-  // Sveltos read the keys from labels until its version 0.56, and from annotations since.
-  const keys = { [OWNER_NAME]: hashedName(ownerId), [OWNER_NAMESPACE]: `kubestamp-${identity.installation}` };
   return {
     ...type,
-    metadata: { name: `${keys[OWNER_NAMESPACE]}--${keys[OWNER_NAME]}`, namespace, labels: keys, annotations: keys },
+    metadata: metadataOf(ownerId, destination),
     spec: {
       resources: [...implicit, ...Resources.flatMap(entriesOf)],
       kustomizeResources: Kustomize.flatMap(entriesOf),
@@ -63,6 +62,12 @@ export function summaryOf(
       patches: hasPatches && patches.length > 0 ? patches : undefined,
     },
   };
+}
+
+export function metadataOf(ownerId: string, { namespace, identity }: Destination): Metadata {
+  // Sveltos read the keys from labels until its version 0.56, and from annotations since.
+  const keys = { [OWNER_NAME]: hashedName(ownerId), [OWNER_NAMESPACE]: `kubestamp-${identity.installation}` };
+  return { name: `${keys[OWNER_NAMESPACE]}--${keys[OWNER_NAME]}`, namespace, labels: keys, annotations: keys };
 }
 
 /** The names are required, and the agent only echoes them. The list's key really is `group`. */

@@ -5,6 +5,7 @@ import { collect } from '../../../lib/sources/sveltos/collect.ts';
 import { OWNER_NAME, summaryOf } from '../../../lib/sources/sveltos/summary.ts';
 import { isDue } from '../../../lib/state/summary.ts';
 import { isWrite } from '../../../scripts/local/audit.ts';
+import { configMap } from '../../support/objects.ts';
 import { type Loose, requestsDuring, useCluster } from '../../support/scenario.ts';
 import { ALL_FLAGS, DEFINITION, installDefinition, SveltosScenario } from './scenario.ts';
 
@@ -77,6 +78,24 @@ describe('with v1beta1', () => {
     scenario.config.clusters.east.sveltos = false;
     expect(await scenario.sync()).toMatchObject({ deleted: 1, errors: [] });
     expect(await scenario.summaries()).toEqual([]);
+  });
+
+  test('a summary is written after what it lists, and again when an object comes in a later pass', async () => {
+    const scenario = await SveltosScenario.on(cluster);
+    const wave = (number: number, more = {}) => ({ annotations: { 'kubestamp.dev/wave': String(number), ...more } });
+    scenario.template('gate', configMap('gate', {}, wave(1, { 'kubestamp.dev/ready': 'has(self.immutable)' })));
+    scenario.template('late', configMap('late', {}, wave(2)));
+    const written = async () => (await writesDuring(() => scenario.sync())).map(({ resource }) => resource);
+    expect((await written()).slice(-2)).toEqual(['configmaps', 'resourcesummaries']);
+    expect(await written()).toEqual([]);
+
+    const [before] = await scenario.summaries();
+    await scenario.edit('configmaps/gate', { immutable: true });
+    expect(await written()).toEqual(['configmaps', 'resourcesummaries']);
+    expect((await scenario.summaries())[0]?.metadata.resourceVersion).not.toBe(before?.metadata.resourceVersion);
+    expect(await written()).toEqual([]);
+    await scenario.loseState();
+    expect(await scenario.sync()).toMatchObject({ updated: 0, repaired: 0, errors: [] });
   });
 
   test('a flag has the feature checked against the server, and all three kinds are cleared', async () => {
