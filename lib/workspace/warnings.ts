@@ -1,6 +1,7 @@
 import { isBuiltIn, type Part, PLACEHOLDER, placeholdersIn } from '../templates/placeholder.ts';
 import { lineFinder } from '../yaml/events.ts';
 import { textOf } from '../yaml/read.ts';
+import { blanksIn } from './blanks.ts';
 import { valueMapsOf } from './config.ts';
 import { relativePath } from './files.ts';
 import { nearName } from './issues.ts';
@@ -16,8 +17,8 @@ export interface Warning {
   mend: string;
 }
 
-/** `<ACCOUNT_NUMBER>`. */
-export const BLANK = /<[A-Z][A-Z\d_-]+>/;
+/** A script's `${HOME}` looks like a blank too. */
+const NO_BLANK = '# not a blank:';
 
 /** A name in braces that lacks a space on one side or both. */
 const CRAMPED = /\{\{(?! +[\w./-]+ +\}\}) *(\w[\w./-]*) *\}\}/g;
@@ -123,13 +124,33 @@ function emptyTemplates({ profiles }: Workspace): Warning[] {
   });
 }
 
-function blanks({ config }: Workspace): Warning[] {
-  return valueMapsOf(config).flatMap(({ path, values }) =>
-    Object.entries(values).flatMap(([name, value]) => {
-      const [blank] = (typeof value === 'string' && BLANK.exec(value)) || [];
-      return blank ? [{ subject: [...path, name].join('.'), message: `still holds ${blank}`, mend: 'fill it in' }] : [];
-    }),
+function blanks(workspace: Workspace): Warning[] {
+  const fileOf = (path: string): string => textOf(workspace.files.get(path) ?? new Uint8Array(), path);
+  const meantIn = (file: string): string[] =>
+    file
+      .split(NO_BLANK)
+      .slice(1)
+      .flatMap((rest) => blanksIn(rest.split('\n', 1).join()));
+  const warning = (subject: string, blank: string): Warning => ({
+    subject,
+    message: `still holds ${blank}`,
+    mend: `fill it in or, if it is meant, add the comment "${NO_BLANK} ${blank}" to the file`,
+  });
+  const meant = meantIn(fileOf(CONFIG_FILE));
+  const inValues = valueMapsOf(workspace.config).flatMap(({ path, values }) =>
+    Object.entries(values).flatMap(([name, value]) =>
+      (typeof value === 'string' ? blanksIn(value) : [])
+        .filter((blank) => !meant.includes(blank))
+        .map((blank) => warning([...path, name].join('.'), blank)),
+    ),
   );
+  const inTemplates = [...new Set(templatePaths(workspace))].flatMap((path) => {
+    const [text, meant] = [fileOf(path).replace(/^ *#.*/gm, ''), meantIn(fileOf(path))];
+    return blanksIn(text)
+      .filter((blank) => !meant.includes(blank))
+      .map((blank) => warning(`${path}:${lineFinder(text)(text.indexOf(blank))}`, blank));
+  });
+  return [...inValues, ...inTemplates];
 }
 
 function templatePaths({ profiles }: Workspace): string[] {

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: Terraform's blanks are spelled so
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { suggestion } from '../../lib/workspace/issues.ts';
@@ -33,6 +34,9 @@ test.each<[object, Files, RegExp[]]>([
   [{}, { 't/b.yaml': appWith('{{project}}') }, [/^t\/b.yaml:4: /]],
   [{}, { 't/b.yaml': '# later' }, [/^t\/b.yaml: holds no object/]],
   [{ values: { role: 'arn:<ACCOUNT_NUMBER>' } }, {}, [/^values.role: still holds <ACCOUNT_NUMBER>/]],
+  [{ values: { role: '${id}/${{name}}' } }, {}, [/^values.role: still holds \$\{id\};/, /holds \$\{\{name\}\};/]],
+  [{}, { 't/b.yaml': `# <NAME>\n${appWith('<ID> ${id}')}` }, [/^t\/b.yaml:5: still holds <ID>/, /holds \$\{id\}/]],
+  [{}, { 't/b.yaml': `${appWith('${HOME} ${id}')} # not a blank: \${HOME}` }, [/^t\/b.yaml:4: still holds \$\{id\}/]],
   [{ projects: {} }, {}, [/no tenant is rendered/]],
 ])('%j with %j warns of %s', async (settings, files, patterns) => {
   const workspace = await loadWorkspace(folderWith(settings, files));

@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
+import { blanksIn } from '../../workspace/blanks.ts';
 import { describeReference } from '../../workspace/references.ts';
 import type { Values } from '../../workspace/schema.ts';
 import { TEMPLATE_FOLDER } from '../../workspace/starter/create.ts';
-import { BLANK } from '../../workspace/warnings.ts';
 import { kubeconfigPath } from './draft.ts';
 import type { Installation } from './installation.ts';
 
-const TERRAFORM_BLANK = /\$\{\{?[\w.-]+\}\}?/;
-const ANY_BLANK = new RegExp(`${BLANK.source}|${TERRAFORM_BLANK.source}`, 'g');
 /** How `valuesIn` writes a placeholder that `templateData` does not fill. A dotted name is another tool's. */
 const UNFILLED = /\{\{ ([\w-]+) \| literal \}\}/g;
 
@@ -39,9 +37,7 @@ function blanks(installation: Installation): string[] {
     ...installation.clusters.map((cluster) => ({ path: kubeconfigPath(cluster), text: cluster.kubeconfig })),
     ...Array.from(installation.templates.files, ([name, text]) => ({ path: `${TEMPLATE_FOLDER}/${name}`, text })),
   ];
-  const found = texts.flatMap(({ path, text }) =>
-    [...new Set(text.match(ANY_BLANK))].map((blank) => ({ blank, path })),
-  );
+  const found = texts.flatMap(({ path, text }) => blanksIn(text).map((blank) => ({ blank, path })));
   return Array.from(
     Map.groupBy(found, ({ blank }) => blank),
     ([blank, places]) => `replace ${blank} in ${places.map(({ path }) => path).join(', ')}`,
