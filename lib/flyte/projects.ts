@@ -6,9 +6,12 @@ import type { Workspace } from '../workspace/load.ts';
 import { type Project, parseOutsideProject } from '../workspace/project.ts';
 import type { Config } from '../workspace/schema.ts';
 import { LABEL_KEY } from '../workspace/selector.ts';
+import type { Warning } from '../workspace/warnings.ts';
 import { type AttributeRow, isArchivedState, valuesOfRows } from './attributes.ts';
 import type { Listing } from './client.ts';
 import type { AdminProject } from './replies.ts';
+
+const MOST_DOMAINS_NAMED = 10;
 
 /** Admin's projects as ours. One with an attribute that is refused gets a `problem`, and so keeps what it has. */
 export function projectsIn(listing: Listing, workspace: Workspace): { projects: Project[]; problems: string[] } {
@@ -26,6 +29,23 @@ export function projectsIn(listing: Listing, workspace: Workspace): { projects: 
     else if (!isArchivedState(listed.state)) problems.push(unusableId(id));
   }
   return { projects, problems };
+}
+
+/** Admin has its domains from its own configuration, and gives them with each project. */
+export function domainWarningsIn({ projects }: Listing, { domains }: Config): Warning[] {
+  const named = projects.flatMap((project) => (isArchivedState(project.state) ? [] : (project.domains ?? [])));
+  const lacking = [...new Set(named.flatMap(({ id }) => (!id || Object.hasOwn(domains, id) ? [] : id)))].sort();
+  if (lacking.length === 0) return [];
+  const names = lacking.slice(0, MOST_DOMAINS_NAMED).map((id) => JSON.stringify(id.slice(0, 100)));
+  const more = lacking.length > names.length ? ` and ${lacking.length - names.length} more` : '';
+  const [what, them] = lacking.length > 1 ? ['domains', 'them'] : ['domain', 'it'];
+  return [
+    {
+      subject: 'domains',
+      message: `Flyte has the ${what} ${names.join(', ')}${more} and the workspace does not, so no project gets a namespace there`,
+      mend: `add ${them} under "domains", or take ${them} out of Flyte Admin's configuration`,
+    },
+  ];
 }
 
 function projectOf(id: string, listed: AdminProject, rows: AttributeRow[], config: Config): Project {

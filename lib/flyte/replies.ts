@@ -8,6 +8,7 @@ const texts = z.record(z.string(), z.string()).nullish();
 const project = message({
   id: text,
   labels: message({ values: texts }).nullish(),
+  domains: z.array(message({ id: text })).nullish(),
   state: z.union([z.string(), z.number()]).nullish(),
 });
 

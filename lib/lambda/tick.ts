@@ -6,6 +6,7 @@ import { advanceRollout } from '../fleet/rollout/rollout.ts';
 import { staleAmong } from '../fleet/telemetry/metrics.ts';
 import { observeProblems } from '../fleet/telemetry/observer.ts';
 import type { Rollout } from '../state/rollout.ts';
+import { describeWarning } from '../workspace/warnings.ts';
 import type { Invocation } from './invocation.ts';
 
 /** Queues a pass for every cluster. Neither Flyte nor a rollout can keep it from that. `time` names the tick. */
@@ -37,9 +38,14 @@ export async function tick(invocation: Invocation, time: string): Promise<void> 
 async function provisionChanged(invocation: Invocation, rollout: Rollout): Promise<void> {
   const { fleet, queues, signal } = invocation;
   const workspace = await fleet.services.revisions.get(rollout.current.revision);
-  const tooLate = once(signal, 'abort').then(() => ({ changed: [], problems: ['Flyte did not answer in time'] }));
-  const { changed, problems } = await Promise.race([refreshProjects(fleet, workspace), tooLate]);
+  const tooLate = once(signal, 'abort').then(() => ({
+    changed: [],
+    problems: ['Flyte did not answer in time'],
+    warnings: [],
+  }));
+  const { changed, problems, warnings } = await Promise.race([refreshProjects(fleet, workspace), tooLate]);
   observeProblems(invocation, problems);
+  for (const warning of warnings) invocation.log('WARN', describeWarning(warning));
   if (changed.length > MOST_PROVISIONED) return;
   const clusters = activeClusters(rollout, workspace.config);
   await queues.requestProvisions(changed.flatMap((project) => provisionRequests(project, clusters, Date.now())));

@@ -17,6 +17,7 @@ export class AdminServer {
   url = '';
   projects: { id: string; state?: string; labels?: Record<string, string> }[] = [];
   rows: { project: string; domain?: string; workflow?: string; attributes: Record<string, string> }[] = [];
+  domains: string[] = [];
   camelCase = false;
   /** With a client, the API needs a token. */
   client?: { id: string; secret: string; sentIn: 'header' | 'form' };
@@ -84,7 +85,11 @@ export class AdminServer {
     const projects = this.projects
       .filter((project) => ((project.state ?? 'ACTIVE') === STATES[Number(state)]) === (operator === 'eq'))
       .slice(offset, offset + limit)
-      .map(({ labels, ...project }) => ({ ...project, labels: labels ? { values: labels } : null }));
+      .map(({ labels, ...project }) => ({
+        ...project,
+        domains: this.domains.map((id) => ({ id, name: id })),
+        labels: labels ? { values: labels } : null,
+      }));
     return { projects, token: projects.length === limit ? String(offset + limit) : '' };
   }
 

@@ -63,6 +63,18 @@ describe("Flyte's projects", () => {
     expect(admin.requestsTo('matchable_attributes')).toHaveLength(1);
   });
 
+  it('make few and short messages, however many are wrong', async () => {
+    const admin = await AdminServer.start();
+    admin.projects = Array.from({ length: 200 }, (_, index) => ({ id: `${index}_`.repeat(500) }));
+    admin.domains = admin.projects.slice(0, 15).map(({ id }) => id);
+    const { refresh, preview } = await fleetOn(admin);
+    for (const { problems, warnings } of [await refresh(), await preview()]) {
+      expect(problems.at(-1)).toBe('and 180 more problems with projects');
+      expect(warnings).toMatchObject([{ message: expect.stringContaining('and 5 more') }]);
+      expect(JSON.stringify([problems, warnings]).length).toBeLessThan(8000);
+    }
+  });
+
   it('are written only when they change, never by a preview, and stay when no longer listed', async () => {
     const admin = await AdminServer.start();
     admin.projects = [{ id: 'a' }, { id: 'b' }];
@@ -76,7 +88,7 @@ describe("Flyte's projects", () => {
     expect((await refresh()).changed).toEqual(['b']);
     const before = await store.list();
     admin.projects = [];
-    expect(await refresh()).toEqual({ changed: [], problems: [] });
+    expect(await refresh()).toEqual({ changed: [], problems: [], warnings: [] });
     expect(await store.list()).toEqual(before);
   });
 
@@ -118,6 +130,7 @@ describe("Flyte's projects", () => {
     expect(await (await fleetOn(admin)).refresh()).toEqual({
       changed: ['a'],
       problems: [expect.stringContaining('no id'), expect.stringContaining('"Not_Valid"')],
+      warnings: [],
     });
   });
 });
@@ -158,8 +171,8 @@ describe('a failing Admin', () => {
     const stored = await store.list();
 
     Object.assign(admin, { intercept, projects: [{ id: 'a' }, { id: 'new' }] });
-    expect(await refresh()).toEqual({ changed: [], problems: [expect.stringMatching(message)] });
-    expect(await preview()).toEqual({ stored, problems: [expect.stringMatching(message)] });
+    expect(await refresh()).toEqual({ changed: [], problems: [expect.stringMatching(message)], warnings: [] });
+    expect(await preview()).toEqual({ stored, problems: [expect.stringMatching(message)], warnings: [] });
   });
 
   it('is given up on when it does not answer', async () => {
@@ -198,7 +211,7 @@ describe('logging in', () => {
     async (sentIn) => {
       const admin = await guarded(sentIn);
       const { refresh } = await fleetOn(admin, login);
-      expect(await refresh()).toEqual({ changed: ['a'], problems: [] });
+      expect(await refresh()).toEqual({ changed: ['a'], problems: [], warnings: [] });
       const logins = admin.requestsTo('/token');
       expect(logins[0]?.form.get('audience')).toBe('flyte');
       await refresh();

@@ -158,3 +158,20 @@ it("goes from Helm values to a sync, with Flyte's token and CA files and Admin's
   expect(result.json.todo).toEqual([]);
   expect((await kubestamp(['-C', 'out', 'sync', '--json'], { cwd })).json).toMatchObject({ created: 6, errors: [] });
 });
+
+it('warns of a domain that only Flyte has, in sync, plan and doctor, and goes on', async () => {
+  const admin = Object.assign(await AdminServer.start(), { projects: [{ id: 'a' }] });
+  const scenario = new Scenario(
+    cluster,
+    { shared: TEMPLATES.shared },
+    { projects: {}, flyte: { endpoint: admin.url } },
+  );
+  admin.domains = [scenario.id, 'research'];
+  for (const command of ['plan', 'sync', 'doctor']) {
+    const { status, stdout, stderr } = await scenario.cli(command);
+    expect([status, stdout + stderr]).toEqual([0, expect.stringContaining('Flyte has the domain "research" and')]);
+  }
+  expect(await scenario.get('configmaps/shared')).toBeDefined();
+  scenario.config.domains.research = {};
+  expect((await scenario.cli('plan', '--json')).json.warnings).toEqual([]);
+});

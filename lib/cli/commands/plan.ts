@@ -38,9 +38,9 @@ async function planFleet(
   using bar = new ProgressBar();
   const workspace = await fleet.services.workspaces.newest();
   const clusters = clustersIn(workspace, call);
-  const { stored, problems } = await previewProjects(fleet, workspace);
+  const { stored, problems, warnings: remote } = await previewProjects(fleet, workspace);
   await checkScope(fleet, workspace, call, stored);
-  const warnings = warningsOf(workspace, mergeProjects(workspace, stored)).map(describeWarning);
+  const warnings = [...warningsOf(workspace, mergeProjects(workspace, stored)), ...remote].map(describeWarning);
   const reports = await pLimit(CLUSTERS_AT_ONCE).map(clusters, (cluster) => {
     const onProgress = (done: number, total: number): void => bar.update(cluster, done, total);
     return planCluster(fleet, cluster, { scope: call, allowMassDelete: call.allowMassDelete, onProgress }, stored);

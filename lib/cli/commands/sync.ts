@@ -23,9 +23,9 @@ export async function sync(call: SyncCall): Promise<ExitStatus> {
   await using fleet = await openFleet(call);
   const workspace = await fleet.services.workspaces.newest();
   clustersIn(workspace);
-  const { problems } = await refreshProjects(fleet, workspace);
+  const { problems, warnings: remote } = await refreshProjects(fleet, workspace);
   await checkScope(fleet, workspace, call);
-  const warnings = warningsOf(workspace, await projectsOf(fleet, workspace)).map(describeWarning);
+  const warnings = [...warningsOf(workspace, await projectsOf(fleet, workspace)), ...remote].map(describeWarning);
   const options = { scope: call, allowMassDelete: call.allowMassDelete, waitMs: call.wait && call.wait * 1000 };
   return concluded(call, totalsOf(await syncWithProgress(fleet, options), problems, warnings));
 }

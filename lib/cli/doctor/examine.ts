@@ -19,7 +19,7 @@ const NO_CLUSTER: Finding = {
 
 /** Checks all that a pass over these clusters depends on. Writes nothing. */
 export async function examine(fleet: Fleet, workspace: Workspace, clusters: string[]): Promise<Finding[]> {
-  const { stored, problems } = await previewProjects(fleet, workspace);
+  const { stored, problems, warnings } = await previewProjects(fleet, workspace);
   const redactor = new Redactor();
   const patient = { fleet, workspace, projects: mergeProjects(workspace, stored), redactor, readOnly: true };
   const findings = await Promise.all([
@@ -27,7 +27,9 @@ export async function examine(fleet: Fleet, workspace: Workspace, clusters: stri
     checkPrograms(workspace),
     flyteFindings(workspace, problems),
     checkRendering(patient, clusters),
-    warningsOf(workspace, patient.projects).map((warning): Finding => ({ ...warning, verdict: 'warning' })),
+    [...warningsOf(workspace, patient.projects), ...warnings].map(
+      (warning): Finding => ({ ...warning, verdict: 'warning' }),
+    ),
     clusters.length > 0 ? checkClusters(patient, clusters) : NO_CLUSTER,
   ]);
   return findings.flat();

@@ -21,6 +21,7 @@ import type { Prometheus } from '../../fleet/telemetry/prometheus.ts';
 import { watchCluster } from '../../fleet/watch/watch.ts';
 import { revisionOn } from '../../state/rollout.ts';
 import type { Workspace } from '../../workspace/load.ts';
+import { describeWarning } from '../../workspace/warnings.ts';
 import type { FleetStatus } from '../status/model.ts';
 import { StatusReader } from '../status/read.ts';
 import { ClusterLoop } from './cluster-loop.ts';
@@ -156,9 +157,10 @@ export class Runner {
     const { fleet, observer, scope, intervalMs } = this.#options;
     do {
       try {
-        const { changed, problems } = await refreshProjects(fleet, await fleet.services.workspaces.newest());
+        const { changed, problems, warnings } = await refreshProjects(fleet, await fleet.services.workspaces.newest());
         this.#problems.projects = problems;
         observeProblems(observer, problems);
+        this.#logOnce('projects', 'WARN', warnings.map(describeWarning).join('\n'));
         const due = changed.filter((project) => project === (scope.project ?? project));
         if (due.length > 0) for (const loop of this.#loops.values()) loop.wake(due);
       } catch (error) {

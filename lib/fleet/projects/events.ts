@@ -60,7 +60,9 @@ function parseEvent(event: unknown): { cause: Cause; time: number; detail: Recor
   const { 'detail-type': type, time: text, detail } = result.data;
   const time = Date.parse(text);
   if (time > Date.now() + CLOCK_SKEW_MS) {
-    throw new InputError(`invalid project event: its time, ${text}, is in the future; check the sender's clock`);
+    throw new InputError(
+      `invalid project event: its time, ${new Date(time).toISOString()}, is in the future; check the sender's clock`,
+    );
   }
   return { cause: CAUSES[type], time, detail };
 }

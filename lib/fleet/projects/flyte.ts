@@ -15,15 +15,17 @@ export const FLYTE_PROJECTS: ProjectSource = {
   projects: ({ config }, stored) => (config.flyte ? stored.filter(({ origin }) => origin === 'flyte') : []),
   async fetch(fleet, workspace) {
     const { flyte, projects: own } = workspace.config;
-    if (!flyte) return { projects: [], problems: [] };
-    const { projectsIn } = await import('../../flyte/projects.ts');
+    if (!flyte) return { projects: [], problems: [], warnings: [] };
+    const { domainWarningsIn, projectsIn } = await import('../../flyte/projects.ts');
     try {
       const admin = await adminOf(fleet, workspace, flyte);
-      const { projects, problems } = projectsIn(await admin.list(), workspace);
-      return { projects: projects.filter(({ id }) => !own[id]), problems };
+      const listing = await admin.list();
+      const { projects, problems } = projectsIn(listing, workspace);
+      const warnings = domainWarningsIn(listing, workspace.config);
+      return { projects: projects.filter(({ id }) => !own[id]), problems, warnings };
     } catch (error) {
       const problem = `Flyte Admin: ${messageOf(error)}. Its projects stay as they were last read`;
-      return { projects: [], problems: [problem] };
+      return { projects: [], problems: [problem], warnings: [] };
     }
   },
 };

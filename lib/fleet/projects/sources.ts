@@ -4,15 +4,22 @@ import { messageOf } from '../../base/errors.ts';
 import { versionAfter } from '../../state/projects.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import { type Project, workspaceProjects } from '../../workspace/project.ts';
+import type { Warning } from '../../workspace/warnings.ts';
 import type { Fleet } from '../fleet.ts';
 import { FLYTE_PROJECTS } from './flyte.ts';
+
+/** What there is to say after reading projects. Warnings stop nothing. */
+export interface Remarks {
+  problems: string[];
+  warnings: Warning[];
+}
 
 /** Somewhere that projects come from. */
 export interface ProjectSource {
   /** Its projects as they are known now, or `only` the one of that name, to which `stored` is narrowed already. */
   projects(workspace: Workspace, stored: Project[], only?: string): Project[];
   /** For one that lives elsewhere. What it gives is stored, and what it leaves out stays as it was last read. */
-  fetch?(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[]; problems: string[] }>;
+  fetch?(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[] } & Remarks>;
 }
 
 /** In order of precedence: kubestamp.yaml, commands and events, Flyte. */
@@ -23,13 +30,11 @@ export const PROJECT_SOURCES: ProjectSource[] = [
 ];
 
 const WRITES_AT_ONCE = 32;
+const MOST_PROBLEMS_TOLD = 20;
 
 /** Stores what has changed elsewhere. Call it once a tick, before the passes. `changed` are due the fast path. */
-export async function refreshProjects(
-  fleet: Fleet,
-  workspace: Workspace,
-): Promise<{ changed: string[]; problems: string[] }> {
-  const { projects, problems } = await fetchProjects(fleet, workspace);
+export async function refreshProjects(fleet: Fleet, workspace: Workspace): Promise<{ changed: string[] } & Remarks> {
+  const { projects, problems, warnings } = await fetchProjects(fleet, workspace);
   const changes = projects.length > 0 ? changesTo(await fleet.projects.list(), projects) : [];
   const written = await pLimit(WRITES_AT_ONCE).map(changes, (project) =>
     fleet.projects.put(project, 'updated').catch((error) => {
@@ -37,22 +42,36 @@ export async function refreshProjects(
       return false;
     }),
   );
-  return { changed: changes.filter((_, index) => written[index]).map(({ id }) => id), problems };
+  return {
+    changed: changes.filter((_, index) => written[index]).map(({ id }) => id),
+    problems: abridged(problems),
+    warnings,
+  };
 }
 
 /** The stored projects as `refreshProjects` would leave them. Writes nothing. */
-export async function previewProjects(
-  fleet: Fleet,
-  workspace: Workspace,
-): Promise<{ stored: Project[]; problems: string[] }> {
-  const [{ projects, problems }, stored] = await Promise.all([fetchProjects(fleet, workspace), fleet.projects.list()]);
+export async function previewProjects(fleet: Fleet, workspace: Workspace): Promise<{ stored: Project[] } & Remarks> {
+  const [{ projects, problems, warnings }, stored] = await Promise.all([
+    fetchProjects(fleet, workspace),
+    fleet.projects.list(),
+  ]);
   const latest = new Map([...stored, ...changesTo(stored, projects)].map((project) => [project.id, project]));
-  return { stored: [...latest.values()], problems };
+  return { stored: [...latest.values()], problems: abridged(problems), warnings };
 }
 
-async function fetchProjects(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[]; problems: string[] }> {
+async function fetchProjects(fleet: Fleet, workspace: Workspace): Promise<{ projects: Project[] } & Remarks> {
   const all = await Promise.all(PROJECT_SOURCES.flatMap((source) => source.fetch?.(fleet, workspace) ?? []));
-  return { projects: all.flatMap(({ projects }) => projects), problems: all.flatMap(({ problems }) => problems) };
+  return {
+    projects: all.flatMap(({ projects }) => projects),
+    problems: all.flatMap(({ problems }) => problems),
+    warnings: all.flatMap(({ warnings }) => warnings),
+  };
+}
+
+/** Whoever can register projects decides how many are wrong. */
+function abridged(problems: string[]): string[] {
+  const more = problems.length - MOST_PROBLEMS_TOLD;
+  return more > 1 ? [...problems.slice(0, MOST_PROBLEMS_TOLD), `and ${more} more problems with projects`] : problems;
 }
 
 /** A project that is not listed is left alone: a page can skip one. */
