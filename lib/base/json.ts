@@ -31,6 +31,12 @@ export function valueAt(root: Json | undefined, ...path: string[]): Json | undef
   return value;
 }
 
+/** The list under a key, or an empty one. */
+export function itemsOf(parent: Json | undefined, key: string): Json[] {
+  const list = valueAt(parent, key);
+  return Array.isArray(list) ? list : [];
+}
+
 export function toPointer(path: readonly string[]): string {
   return path.map((key) => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
+import { valueAt } from '../base/json.ts';
 import { once } from '../base/memo.ts';
 import { hasStatus, UnknownKindError } from '../kube/errors.ts';
-import { describe, isDefinition, keyOf, type Manifest, namespaceNamed, namespaceOf } from '../kube/manifest.ts';
+import { describe, isDefinition, isNamespace, keyOf, type Manifest, namespaceOf } from '../kube/manifest.ts';
 import type { Context } from './context.ts';
 import type { Catalog } from './live/catalog.ts';
 import { isGuardrail } from './object/kinds.ts';
@@ -19,7 +21,7 @@ const MISSING = /"([^"]+)" not found|name (\S+) was found/;
 
 /** For `plan`. An update has had its dry run by now, to find its fields, so only a creation is sent. */
 export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): DryRunWriter {
-  const created = new Set<string>();
+  const namespaces = new Map<string | undefined, Manifest>();
   /** As `NAMESPACE/NAME`, since a refusal does not spell a kind as we do. */
   const createdNames = new Set<string>();
   const deleted = new Set<string>();
@@ -48,8 +50,8 @@ export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): Dr
       note(body, await onceIfAlike('schema', apply, () => checkSchema(client, definition, apply)));
       if (!(await client.discovery.find(body))) return undefined;
     }
-    if (created.has(keyOf(namespaceNamed(body.metadata.namespace ?? ''))))
-      return onceIfAlike('stand-in', apply, () => checkInStandIn(client, apply));
+    const namespace = namespaces.get(body.metadata.namespace);
+    if (namespace) return onceIfAlike('stand-in', apply, () => checkInStandIn(client, apply, namespace));
     if (deleted.has(keyOf(body))) return checkReplacement(client, apply);
     return void (await client.apply(resource, body, true));
   }
@@ -72,14 +74,15 @@ export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): Dr
     async create(apply) {
       const { body } = apply;
       note(body, await checkCreation(apply).catch((error) => excuseFor(body, error) ?? Promise.reject(error)));
-      created.add(keyOf(body));
+      if (isNamespace(body)) namespaces.set(body.metadata.name, body);
       createdNames.add(`${body.metadata.namespace ?? ''}/${body.metadata.name}`);
       return plan(body);
     },
     async update({ body, live }) {
       if (isGuardrail(body) || (live && isGuardrail(live))) withNewGuardrails.add(namespaceOf(body));
       if (catalog.definitionOf(body)) note(body, 'this plan changes its CustomResourceDefinition');
-      return plan(body);
+      const [before, after] = [live, body].map((object) => valueAt(object, 'spec', 'versions'));
+      return isDeepStrictEqual(before, after) ? undefined : plan(body);
     },
     patch: async () => undefined,
     post: async (_, object) => plan(object),

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Json, valueAt } from '../../base/json.ts';
+import { itemsOf, type Json, valueAt } from '../../base/json.ts';
 import { once } from '../../base/memo.ts';
 import type { Discovery, Resource } from '../../kube/discovery.ts';
 import { UnreachableError } from '../../kube/errors.ts';
@@ -93,8 +93,7 @@ export function versionServedBy(definition: Manifest, type: TypeRef): Json | und
 }
 
 function servedIn(definition: Manifest): Json[] {
-  const versions = valueAt(definition, 'spec', 'versions');
-  return Array.isArray(versions) ? versions.filter((version) => valueAt(version, 'served') === true) : [];
+  return itemsOf(definition.spec, 'versions').filter((version) => valueAt(version, 'served') === true);
 }
 
 function unservedBy(definition: Manifest, type: TypeRef): string {

@@ -1,9 +1,10 @@
 import { toPointer } from '../../base/json.ts';
 import { keyOf } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
+import type { DesiredObject } from '../desired/render.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
 import { isBinding } from '../object/kinds.ts';
-import { MARK } from '../object/marks.ts';
+import { MARK, type Mark } from '../object/marks.ts';
 import { Secrecy } from '../object/secrecy.ts';
 import type { Change, Kept } from '../result.ts';
 import type { Source } from '../source.ts';
@@ -20,15 +21,23 @@ export async function review(
 ): Promise<{ changes: Change[]; kept: Kept[] }> {
   const resolved = new Map(objects.map((each) => [each.desired.key, each]));
   const leavers = leaversIn(context, presence);
-  const live = await liveContentOf(context, presence.snapshot, [
+  const isSensitive = (key: string, mark?: Mark): boolean => {
+    const { agreeing, listed } = resolved.get(key) ?? {};
+    // With neither a template nor a mark, nothing says that no secret went into it.
+    return agreeing ? [...agreeing, listed?.mark, mark].some((each) => each?.sensitive) : (mark?.sensitive ?? true);
+  };
+  const inQuestion = [
     ...changes.filter((change) => change.action !== 'created' && mayChangeAccess(change)).map(({ object }) => object),
     ...leavers.flatMap(({ objects }) => objects.filter(isBinding)),
-  ]);
+  ];
+  const live = await liveContentOf(context, presence.snapshot, inQuestion, isSensitive);
   return {
     changes: changes.map((change) => {
       const key = keyOf(change.object);
-      const wanted = resolved.get(key);
-      return { ...change, previous: live.get(key), ...(wanted && wantedIn(context, change, wanted)) };
+      const desired = resolved.get(key)?.desired;
+      const wanted =
+        desired && wantedIn(change, desired, new Secrecy(desired.manifest, isSensitive(key), context.redactor));
+      return { ...change, previous: live.get(key), ...wanted };
     }),
     kept: leavers.map((leaver) => ({
       ...leaver,
@@ -38,17 +47,13 @@ export async function review(
   };
 }
 
-function wantedIn(
-  { redactor }: Context,
-  change: Change,
-  { desired, agreeing, listed }: ResolvedObject,
-): Partial<Change> {
+function wantedIn(change: Change, { manifest, step }: DesiredObject, secrecy: Secrecy): Partial<Change> {
   const { action, fields } = change;
   if (action === 'deleted' || action === 'edited' || (fields && !mayChangeAccess(change))) return {};
-  if (!fields && action === 'updated' && desired.step.mode === 'once')
-    return { fields: [{ path: toPointer(['metadata', 'annotations', MARK]) }] };
-  const isSensitive = [...agreeing, listed?.mark].some((each) => each?.sensitive);
-  return { content: new Secrecy(desired.manifest, isSensitive, redactor).content(desired.manifest) };
+  const isOnlyMarked = !fields && action === 'updated' && step.mode === 'once';
+  return isOnlyMarked
+    ? { fields: [{ path: toPointer(['metadata', 'annotations', MARK]) }] }
+    : { content: secrecy.content(manifest) };
 }
 
 function mayChangeAccess({ object, fields }: Change): boolean {

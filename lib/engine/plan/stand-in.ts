@@ -4,6 +4,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { hasStatus, KubeError } from '../../kube/errors.ts';
 import { groupKindOf, type Manifest } from '../../kube/manifest.ts';
 import type { Apply } from '../write.ts';
+import { reaches } from './policy-reach.ts';
 
 /** Why the server could not check an object in full, if it could not. In our own words: the server's may quote a secret. */
 export type Doubt = string | undefined;
@@ -18,12 +19,14 @@ const NOT_GRANTED = /is forbidden: user .* is attempting to grant RBAC/;
 const EVERYWHERE = /is forbidden: (User "[^"]*" cannot |no PriorityClass |pod rejected: RuntimeClass )/;
 
 /** Has the server check an object whose namespace does not exist yet. Throws a refusal that would hold there too. */
-export async function checkInStandIn(client: KubeClient, apply: Apply): Promise<Doubt> {
-  const { refusal, isRenamed } = await tryIn(client, apply, STAND_IN);
+export async function checkInStandIn(client: KubeClient, apply: Apply, namespace: Manifest): Promise<Doubt> {
+  const { refusal, name } = await tryIn(client, apply, STAND_IN);
+  const isRenamed = name !== apply.body.metadata.name;
   const isPod = groupKindOf(apply.body) === 'Pod';
   if (!refusal) return isPod ? 'the guardrails of its namespace are not there yet' : undefined;
   const { status, message } = refusal;
   const [, webhook, policy = webhook] = POLICY.exec(message) ?? [];
+  if (policy && !isRenamed && (await reaches(client, message, namespace))) throw refusal;
   if (policy) return `its namespace is not there yet, and "${policy}" refuses it in the namespace ${STAND_IN}`;
   const isInvalid = [400, 413, 422, 500].includes(status) && !message.includes('failed calling webhook');
   const isForbidden = EVERYWHERE.test(message) || (NOT_GRANTED.test(message) && !isRenamed);
@@ -33,27 +36,29 @@ export async function checkInStandIn(client: KubeClient, apply: Apply): Promise<
 
 /** The same for an object that takes the place of one which is still there. */
 export async function checkReplacement(client: KubeClient, apply: Apply): Promise<Doubt> {
-  const { refusal } = await tryIn(client, apply, apply.body.metadata.namespace, freeName(apply.body.metadata.name));
+  const { metadata } = apply.body;
+  const { refusal, name } = await tryIn(client, apply, metadata.namespace, freeName(metadata.name));
   if (!refusal) return undefined;
   const isTaken = ({ message = '' }: { message?: string }): boolean => /already allocated/.test(message);
   const isInTheWay =
-    /is forbidden: exceeded quota|already exists/.test(refusal.message) ||
+    refusal.status === 409 ||
+    refusal.message.includes('is forbidden: exceeded quota') ||
     (refusal.causes.length > 0 && refusal.causes.every(isTaken));
   // Some kinds dictate their names, and the right to write a role can be tied to its name.
   const needsItsName =
-    refusal.causes.some(({ field }) => field === 'metadata.name') ||
+    refusal.causes.some(({ field, message = '' }) => field === 'metadata.name' || message.includes(`'${name}'`)) ||
     (apply.body.kind.endsWith('Role') && NOT_GRANTED.test(refusal.message));
   if (isInTheWay || needsItsName) return 'the object that it replaces is still there';
   throw refusal;
 }
 
-/** A dry run of a creation. The refusal reads as if the object had been sent as it is. */
+/** A dry run of a creation, and the name that it took. The refusal reads as if the object had been sent as it is. */
 async function tryIn(
   client: KubeClient,
   { resource, body }: Apply,
   namespace: string | undefined,
   firstName = body.metadata.name,
-): Promise<{ refusal?: KubeError; isRenamed: boolean }> {
+): Promise<{ refusal?: KubeError; name: string }> {
   const own = body.metadata;
   let name = firstName;
   const send = (manifest: Manifest): Promise<KubeError | undefined> =>
@@ -78,17 +83,17 @@ async function tryIn(
   const message = refusal?.message
     .replaceAll(`(${namespace}/${name};`, () => `(${own.namespace}/${own.name};`)
     .replaceAll(`in the namespace "${namespace}"`, () => `in the namespace "${own.namespace}"`)
-    .replaceAll(name, () => own.name);
+    .replaceAll(`"${name}"`, () => `"${own.name}"`);
   return {
     refusal: refusal && new KubeError(refusal.status, message ?? '', refusal.causes),
-    isRenamed: name !== own.name,
+    name,
   };
 }
 
-/** As long as the name, and as valid: only its last few letters and digits are others. */
+/** For a name that is taken. It is as long and as valid: only its last few letters and digits are others. */
 function freeName(name: string): string {
   const other = (old: string): string => 'bcdfghjklmnpqrstvwxz'.replace(old, '').charAt(randomInt(19));
-  return name.replace(/[a-z0-9](?=.{0,5}$)/g, other);
+  return name.replace(/[a-z0-9](?=.{0,5}$)/gi, other);
 }
 
 /** Whether all that is wrong is a request above a limit which the Pod does not set, and so a LimitRange did. */

@@ -1,8 +1,9 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { StatusReader } from '../../../lib/cli/status/read.ts';
+import { planCluster } from '../../../lib/fleet/reconcile.ts';
 import { webhook } from '../../support/admission.ts';
-import { claim, configMap, object, secret } from '../../support/objects.ts';
+import { binding, claim, configMap, object, secret } from '../../support/objects.ts';
 import { type Loose, Scenario, useCluster } from '../../support/scenario.ts';
 
 const cluster = useCluster();
@@ -176,4 +177,26 @@ test('a key that is or was a secret is masked in a plan, in drift and among addi
     '/data/***',
     '/data/written',
   ]);
+});
+
+test('the content of a creation, and of a binding that goes or stays, shows no secret in a value or a key', async () => {
+  const team = { ...binding(), subjects: [{ kind: 'Group', name: '{{ pw }}' }] };
+  const s = new Scenario(
+    cluster,
+    { team, app: configMap('app', { '{{ pw }}': '{{ pw | base64 }}' }), login: secret('login', { written: 'hunter' }) },
+    { values: { pw: { file: 'pw' } }, projects: { a: {}, b: {} } },
+  );
+  s.write({ pw: 'old-hunter' });
+  const { changes } = await s.plan();
+  expect(changes.map(({ content }) => content)).toEqual(
+    expect.arrayContaining([{ data: { '***': '***' } }, { data: { written: '***' } }]),
+  );
+  await s.sync();
+  s.write({ pw: 'new-hunter' });
+  s.template('team');
+  delete s.config.projects.b;
+  const later = await planCluster(await s.fleet(), 'east');
+  expect(later.changes.find(({ action }) => action === 'deleted')?.previous).toHaveProperty('subjects');
+  expect(later.kept).toMatchObject([{ bindings: [{ content: { subjects: [{ name: '***' }] } }] }]);
+  expect(JSON.stringify([changes, later])).not.toMatch(/hunter|aHVudGVy|dW50ZX/);
 });
