@@ -7,8 +7,8 @@ import { CLUSTERS_AT_ONCE } from '../../fleet/sync.ts';
 import { describeWarning, warningsOf } from '../../workspace/warnings.ts';
 import { type Call, EXIT, type ExitStatus } from '../call.ts';
 import { checkScope, clustersIn, openFleet } from '../open-fleet.ts';
-import { groupChanges } from '../output/change-groups.ts';
-import { planAsMarkdown, planAsText } from '../output/plan.ts';
+import { groupChanges, groupKept } from '../output/change-groups.ts';
+import { planAsMarkdown, planAsText, wouldChange } from '../output/plan.ts';
 import { caution, print, printJson } from '../output/print.ts';
 import { ProgressBar } from '../output/progress.ts';
 import { totalsOf, warnOfErrors } from '../output/totals.ts';
@@ -21,14 +21,13 @@ interface PlanCall extends Call, Scope {
 
 export async function plan(call: PlanCall): Promise<ExitStatus> {
   const { reports, problems, warnings } = await planFleet(call);
-  const totals = totalsOf(reports, problems, warnings);
-  const changes = groupChanges(reports);
-  if (call.json) printJson({ ...totals, changes });
-  else print((call.format === 'markdown' ? planAsMarkdown : planAsText)(changes, totals).join('\n'));
-  caution(totals.warnings);
-  warnOfErrors(totals.errors);
-  if (totals.errors.length > 0) return EXIT.failed;
-  return call.exitCode && changes.some(({ action }) => action !== 'drifted') ? EXIT.wouldChange : EXIT.done;
+  const found = { ...totalsOf(reports, problems, warnings), changes: groupChanges(reports), kept: groupKept(reports) };
+  if (call.json) printJson(found);
+  else print((call.format === 'markdown' ? planAsMarkdown : planAsText)(found).join('\n'));
+  caution(found.warnings);
+  warnOfErrors(found.errors);
+  if (found.errors.length > 0) return EXIT.failed;
+  return call.exitCode && wouldChange(found) ? EXIT.wouldChange : EXIT.done;
 }
 
 async function planFleet(

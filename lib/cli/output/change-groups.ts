@@ -1,59 +1,125 @@
+import { type JsonMap, toPointer } from '../../base/json.ts';
 import { replaceWord } from '../../base/words.ts';
 import type { FieldChange } from '../../engine/object/content.ts';
-import type { Change } from '../../engine/result.ts';
+import { LABEL, MARK, SPEC_HASH } from '../../engine/object/marks.ts';
+import type { Change, Kept } from '../../engine/result.ts';
 import type { ClusterReport } from '../../fleet/reconcile.ts';
-import { describe } from '../../kube/manifest.ts';
+import { describe, isNamespace, namespaceOf } from '../../kube/manifest.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
+import { type Access, accessIn, grantsIn } from './grants.ts';
+import { parseQuantity } from './quantity.ts';
+import { byRisk, type Risk, riskOf } from './risk.ts';
 
-/** The same change to many tenants. `fields` are those of the first object. */
+/** The same change to many tenants. All but `count` and `objects` is that of the first object. */
 export interface ChangeGroup {
   action: Change['action'];
   note?: Change['note'];
   kind: string;
   count: number;
+  risk?: Risk;
+  /** Without our marks. */
   fields: FieldChange[];
+  /** Nothing changes but our marks. */
+  marksOnly?: true;
+  /** Of an object that is written whole. */
+  content?: JsonMap;
+  access?: Access;
   objects: { cluster: string; owner: string; object: string }[];
 }
 
-const ORDER: Change['action'][] = ['deleted', 'released', 'repaired', 'drifted', 'updated', 'edited', 'created'];
-
-/** What would be lost comes first. */
-export function groupChanges(reports: ClusterReport[]): ChangeGroup[] {
-  const changes = reports.flatMap(({ cluster, changes }) =>
-    changes
-      .map((change) => ({ ...change, cluster, title: describe(change.object) }))
-      .sort((a, b) => (a.title < b.title ? -1 : 1)),
-  );
-  const groups = Map.groupBy(changes, likenessOf)
-    .values()
-    .flatMap((members): ChangeGroup[] =>
-      members.slice(0, 1).map(({ action, note, object, fields = [] }) => ({
-        action,
-        note,
-        kind: object.kind,
-        count: members.length,
-        fields,
-        objects: members.map(({ cluster, owner, title }) => ({ cluster, owner, object: title })),
-      })),
-    );
-  return [...groups].sort((a, b) => ORDER.indexOf(a.action) - ORDER.indexOf(b.action));
+/** Owners that keep the same access for the same reason. */
+export interface KeptGroup extends Pick<Kept, 'reason' | 'since'> {
+  owners: { cluster: string; owner: string; objects: number; access: string[] }[];
 }
 
-/** Equal for changes that differ only in whose they are. */
-function likenessOf({ action, note, object, fields, owner, cluster }: Change & { cluster: string }): string {
-  const tenant = tenantOf(owner);
-  const names = new Map([
-    [cluster, '<cluster>'],
-    [tenant?.domain, '<domain>'],
-    [tenant?.project, '<project>'],
-  ]);
-  const anonymous = (text: string): string => {
-    let result = text;
-    for (const [name, role] of [...names].reverse()) if (name) result = replaceWord(result, name, role);
-    return result;
-  };
-  const shape = JSON.stringify([object.metadata.name, fields], (_, value) =>
-    typeof value === 'string' ? anonymous(value) : value,
+type Report = Pick<ClusterReport, 'cluster' | 'changes' | 'kept'>;
+
+const ORDER: Change['action'][] = ['deleted', 'released', 'repaired', 'drifted', 'updated', 'edited', 'created'];
+const MARKS = new Set(
+  [['labels', LABEL], ['annotations', MARK], ['annotations', SPEC_HASH], ['managedFields']].map((keys) =>
+    toPointer(['metadata', ...keys]),
+  ),
+);
+/** A project may be called so too, and its role must not then pass for another's. */
+const BUILT_IN_ROLES = ['view', 'edit', 'admin', 'cluster-admin'];
+
+/** The riskiest come first, then the rarest, and a change of marks last. */
+export function groupChanges(reports: Report[]): ChangeGroup[] {
+  const singles = reports.flatMap(({ cluster, changes }) => {
+    const created = changes.filter(({ action, object }) => action === 'created' && isNamespace(object));
+    const fresh = new Set<string | undefined>(created.map(({ object }) => object.metadata.name));
+    return changes
+      .map((change) => singleOf(cluster, change, fresh.has(namespaceOf(change.object))))
+      .sort((a, b) => (a.title < b.title ? -1 : 1));
+  });
+  const groups = [...Map.groupBy(singles, ({ likeness }) => likeness).values()].flatMap((members) =>
+    members.slice(0, 1).map(({ group }) => ({
+      ...group,
+      count: members.length,
+      objects: members.flatMap((member) => member.group.objects),
+    })),
   );
-  return `${action} ${note} ${object.kind} ${shape}`;
+  return groups.sort(
+    (a, b) =>
+      byRisk(a.risk, b.risk) ||
+      Number(a.marksOnly ?? false) - Number(b.marksOnly ?? false) ||
+      ORDER.indexOf(a.action) - ORDER.indexOf(b.action) ||
+      a.count - b.count,
+  );
+}
+
+/** Those that keep access come first. */
+export function groupKept(reports: Report[]): KeptGroup[] {
+  const singles = reports.flatMap(({ cluster, kept = [] }) =>
+    kept
+      .toSorted((a, b) => (a.owner < b.owner ? -1 : 1))
+      .map(({ owner, reason, since, objects, bindings }) => {
+        const access = bindings.flatMap(({ object, content }) =>
+          (content ? grantsIn(content) : ['whoever it names']).map((grant) => `${grant}, by ${describe(object)}`),
+        );
+        const likeness = `${reason} ${since} ${anonymous(access.sort(), cluster, owner)}`;
+        return { reason, since, likeness, entry: { cluster, owner, objects, access } };
+      }),
+  );
+  const hasAccess = ({ owners }: KeptGroup): number => Number(owners.some(({ access }) => access.length > 0));
+  return [...Map.groupBy(singles, ({ likeness }) => likeness).values()]
+    .flatMap((members) =>
+      members.slice(0, 1).map(({ reason, since }) => ({ reason, since, owners: members.map(({ entry }) => entry) })),
+    )
+    .sort((a, b) => hasAccess(b) - hasAccess(a));
+}
+
+function singleOf(
+  cluster: string,
+  change: Change,
+  isInNewNamespace: boolean,
+): { group: ChangeGroup; title: string; likeness: string } {
+  const { action, note, object, owner } = change;
+  const fields = change.fields?.filter(({ path }) => !MARKS.has(path)) ?? [];
+  const marksOnly = (fields.length === 0 && Boolean(change.fields?.length)) || undefined;
+  const content = change.fields ? undefined : change.content;
+  const access = accessIn(change);
+  const risk = riskOf(change, access, isInNewNamespace);
+  const title = describe(object);
+  const objects = [{ cluster, owner, object: title }];
+  const name = isNamespace(object) ? undefined : object.metadata.name;
+  const shape = marksOnly ?? anonymous([name, fields, content, access], cluster, owner, namespaceOf(object));
+  return {
+    group: { action, note, kind: object.kind, count: 1, risk, fields, marksOnly, content, access, objects },
+    title,
+    likeness: `${action} ${note} ${object.kind} ${risk?.type} ${risk?.weight} ${shape}`,
+  };
+}
+
+/** Equal for values that differ only in whose they are. */
+function anonymous(value: unknown, cluster: string, owner: string, namespace?: string): string {
+  const { project, domain } = tenantOf(owner) ?? {};
+  const names = Object.entries({ project, domain, cluster, namespace }).flatMap(([role, name]) =>
+    name && !BUILT_IN_ROLES.includes(name) && parseQuantity(name) === undefined ? [{ role, name }] : [],
+  );
+  return JSON.stringify(value, (_, text) =>
+    typeof text === 'string'
+      ? names.reduce((rest, { role, name }) => replaceWord(rest, name, `<${role}>`), text)
+      : text,
+  );
 }

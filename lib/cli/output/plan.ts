@@ -1,105 +1,143 @@
-import type { Json } from '../../base/json.ts';
-import type { FieldChange } from '../../engine/object/content.ts';
-import type { ChangeGroup } from './change-groups.ts';
+import type { ChangeGroup, KeptGroup } from './change-groups.ts';
+import { briefOf, groupLines, keptLines, keptTitleOf, markLines } from './change-lines.ts';
 import { abridged, numeral, plural } from './print.ts';
+import type { Risk } from './risk.ts';
 import { errorLines, orphanLines, type Totals } from './totals.ts';
 
-const VERBS = {
-  created: '+ create',
-  updated: '~ update',
-  repaired: '~ repair',
-  edited: '~ edit',
-  drifted: '! drifted',
-  released: '- release',
-  deleted: '- delete',
-};
-
-const NOTES = {
-  adopted: 'adopt; never deleted',
-  'taken over': 'take over from Flyte',
-  recreated: 'delete and create again',
-  emptied: 'loses its subjects',
-  held: 'held until the mass delete is confirmed',
-};
-
-const LONGEST_VALUE = 300;
-const MOST_LINES_OF_A_VALUE = 40;
-/** GitHub refuses a comment of more than 65,536 characters. */
-const LONGEST_BLOCK = 25_000;
-
-export function planAsText(groups: ChangeGroup[], totals: Totals): string[] {
-  return [...groups.flatMap(groupLines), ...orphanLines(totals), ...(groups.length > 0 ? [''] : []), headline(totals)];
+/** What `plan --json` prints. */
+export interface Plan extends Totals {
+  changes: ChangeGroup[];
+  kept: KeptGroup[];
 }
 
-export function planAsMarkdown(groups: ChangeGroup[], totals: Totals): string[] {
-  return [
-    '### kubestamp plan',
+interface Section {
+  heading: string;
+  lines: string[];
+  /** For a risky section, a line for each entry. */
+  briefs?: string[];
+  isProse?: boolean;
+}
+
+const HEADINGS: Record<Risk['type'], string> = {
+  deletion: 'Deletions',
+  access: 'Access',
+  limit: 'Lowered or removed limits',
+  guardrail: 'Loosened guardrails',
+  'new access': 'Access to new namespaces',
+};
+
+/** If the risky sections are longer than a screen, one of them could push the others out of sight. */
+const SCREEN = 24;
+const BRIEFS_OF_A_SECTION = 3;
+const LONGEST_LINE = 700;
+/** GitHub refuses a comment of more than 65,536 characters. These leave room for headings and fences. */
+const COMMENT = { longest: 45_000, sureShare: 2500 };
+
+export function planAsText(plan: Plan): string[] {
+  const sections = sectionsOf(plan).flatMap(({ heading, lines }) => [`${heading}:`, ...lines.map(plain), '']);
+  return [...sections, headline(plan)];
+}
+
+export function planAsMarkdown(plan: Plan): string[] {
+  const prose = (heading: string, lines: string[]): Section[] =>
+    lines.length > 0 ? [{ heading, lines: lines.flatMap((line) => line.split('\n')), isProse: true }] : [];
+  const sections = [
+    ...prose('Errors', errorLines(plan.errors)),
+    ...sectionsOf(plan),
+    ...prose('Warnings', plan.warnings),
+  ].map((section) => ({ ...section, lines: section.lines.map(plain) }));
+  const blocks = fitted(sections).flatMap(({ heading, lines, isProse }) => [
     '',
-    `**${headline(totals)}**`,
-    ...fenced('text', errorLines(totals.errors)),
+    `#### ${heading}`,
+    '',
     // In a diff block, only a sign in the first column gets its colour.
-    ...fenced(
-      'diff',
-      groups.flatMap(groupLines).map((line) => line.replace(/^( +)([+-]) /, '$2$1 ')),
-    ),
-    ...fenced('text', orphanLines(totals)),
-  ];
+    ...(isProse
+      ? fenced('text', lines)
+      : fenced(
+          'diff',
+          lines.map((line) => line.replace(/^( +)([+!-]) /, '$2$1 ')),
+        )),
+  ]);
+  return ['### kubestamp plan', '', `**${headline(plan)}**`, ...blocks];
 }
 
-function headline({ created, updated, repaired, deleted, drifted, unchanged, errors }: Totals): string {
+/** Whether a sync would write to a cluster, or record that an owner has left. After that sync, it would not. */
+export function wouldChange({ changes, kept }: Plan): boolean {
+  return changes.some(({ action }) => action !== 'drifted') || kept.some(({ since }) => since === 'now');
+}
+
+function headline({ created, updated, repaired, deleted, drifted, unchanged, errors, kept }: Plan): string {
   const counts = { 'to create': created, 'to update': updated, 'to repair': repaired, 'to delete': deleted, drifted };
   const parts = Object.entries(counts).flatMap(([label, count]) => (count > 0 ? [`${numeral(count)} ${label}`] : []));
+  const leavers = kept.flatMap(({ since, owners }) => (since === 'earlier' ? [] : owners));
+  if (leavers.length > 0) {
+    const what = leavers.some(({ access }) => access.length > 0) ? 'access' : 'objects';
+    parts.push(`${plural(leavers.length, 'owner')} to keep ${what} that the workspace no longer gives`);
+  }
   const rest = `${parts.join(', ') || 'no changes'}; ${numeral(unchanged)} unchanged.`;
   if (errors.length > 0) return `Incomplete plan, with ${plural(errors.length, 'error')}. Apart from that: ${rest}`;
   return parts.length > 0 ? `Plan: ${rest}` : `No changes; ${numeral(unchanged)} unchanged.`;
 }
 
-function groupLines({ action, note, count, fields, objects }: ChangeGroup): string[] {
-  const [first] = objects;
-  const clusters = new Set(objects.map(({ cluster }) => cluster)).size;
-  const where = clusters > 1 ? ` across ${plural(clusters, 'cluster')}` : '';
-  const others = count > 1 ? `, and the same for ${numeral(count - 1)} more${where} (${numeral(count)} in all)` : '';
+/** The riskiest first. */
+function sectionsOf(plan: Plan): Section[] {
+  const { changes, kept } = plan;
+  const ofRisk = (type: Risk['type']): Section => {
+    const groups = changes.filter(({ risk }) => risk?.type === type);
+    return { heading: HEADINGS[type], lines: groups.flatMap(groupLines), briefs: groups.map(briefOf) };
+  };
+  const { leaving = [], left = [] } = Object.groupBy(kept, ({ since }) => (since === 'earlier' ? 'left' : 'leaving'));
+  const risky = [
+    ...(['deletion', 'access', 'limit', 'guardrail'] as const).map(ofRisk),
+    { heading: 'No longer wanted, but kept', lines: leaving.flatMap(keptLines), briefs: leaving.map(keptTitleOf) },
+    ofRisk('new access'),
+  ].filter(({ lines }) => lines.length > 0);
+  const isLong = risky.length > 1 && risky.flatMap(({ lines }) => lines).length > SCREEN;
+  const briefs = risky.flatMap(({ heading, briefs = [] }) => abridged(briefs, BRIEFS_OF_A_SECTION, `see "${heading}"`));
+  const others = changes.filter(({ risk, marksOnly }) => !risk && !marksOnly).flatMap(groupLines);
   return [
-    `${VERBS[action]} ${first?.object} on ${first?.cluster}${others}${note ? ` [${NOTES[note]}]` : ''}`,
-    ...fields.flatMap(fieldLines),
-  ];
+    { heading: 'Look at these first', lines: isLong ? briefs : [] },
+    ...risky,
+    {
+      heading: risky.length > 0 ? 'Other changes' : 'Changes',
+      lines: [...others, ...markLines(changes.filter(({ marksOnly }) => marksOnly))],
+    },
+    { heading: 'Kept from earlier', lines: abridged(left.flatMap(keptLines), SCREEN) },
+    { heading: 'Orphans', lines: orphanLines(plan), isProse: true },
+  ].filter(({ lines }) => lines.length > 0);
 }
 
-function fieldLines({ path, before, after }: FieldChange): string[] {
-  if (before === undefined && after === undefined) return [`    ~ ${path}`];
-  if (before === undefined) return [`    + ${path}: ${shown(after)}`];
-  if (after === undefined) return [`    - ${path}: ${shown(before)}`];
-  if (typeof before === 'string' && typeof after === 'string' && `${before}${after}`.includes('\n')) {
-    return [
-      `    ~ ${path}:`,
-      ...abridged(differingLines(before.split('\n'), after.split('\n')), MOST_LINES_OF_A_VALUE),
-    ];
-  }
-  return [`    ~ ${path}: ${shown(before)} -> ${shown(after)}`];
+/** Each section is sure of some room, and what is left goes to the first that need it. */
+function fitted(sections: Section[]): Section[] {
+  const sizeOf = (lines: string[]): number => lines.reduce((sum, line) => sum + line.length + 1, 0);
+  const shareOf = ({ lines }: Section): number => Math.min(sizeOf(lines), COMMENT.sureShare);
+  let spare = COMMENT.longest - sections.reduce((sum, section) => sum + shareOf(section), 0);
+  return sections.map((section) => {
+    spare += shareOf(section);
+    let count = 0;
+    for (const line of section.lines) {
+      if (line.length >= spare) break;
+      spare -= line.length + 1;
+      count++;
+    }
+    const rest = section.lines.length - count;
+    const cut = rest > 0 ? [`... and ${plural(rest, 'more line')}; "kubestamp plan" shows all`] : [];
+    return { ...section, lines: [...section.lines.slice(0, count), ...cut] };
+  });
 }
 
-/** All that lies between the lines with which both texts begin and end. */
-function differingLines(before: string[], after: string[]): string[] {
-  const shortest = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < shortest && before[head] === after[head]) head++;
-  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const middle = (lines: string[], sign: string): string[] =>
-    lines.slice(head, lines.length - tail).map((line) => `        ${sign} ${line}`);
-  return [...middle(before, '-'), ...middle(after, '+')];
-}
-
-function shown(value: Json | undefined): string {
-  const text = JSON.stringify(value);
-  return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}...` : text;
+/** Users' text must not begin a line of its own, nor reorder the one that it is in. */
+function plain(line: string): string {
+  const escaped = line.replace(
+    /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  return escaped.length > LONGEST_LINE ? `${escaped.slice(0, LONGEST_LINE).toWellFormed()}...` : escaped;
 }
 
 /** The fence is longer than any run of backticks inside, so that no text can leave it. */
 function fenced(language: string, lines: string[]): string[] {
-  if (lines.length === 0) return [];
-  const whole = lines.join('\n');
-  const text =
-    whole.length > LONGEST_BLOCK ? `${whole.slice(0, LONGEST_BLOCK)}\n... and more; run "kubestamp plan"` : whole;
-  const fence = '`'.repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
-  return ['', fence + language, text, fence];
+  const runs = lines.join('\n').match(/`{3,}/g) ?? [];
+  const fence = '`'.repeat(runs.reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
+  return [fence + language, ...lines, fence];
 }
