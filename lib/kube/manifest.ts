@@ -92,6 +92,16 @@ export function refOf({ apiVersion, kind, metadata: { name, namespace } }: Objec
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
+/** The object with only what Kubernetes itself keeps short. */
+export function outlineOf({ apiVersion, kind, metadata }: LiveObject): LiveObject {
+  const { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp } = metadata;
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp },
+  };
+}
+
 /** The namespace that the object is in, or is. */
 export function namespaceOf(object: ObjectRef): string | undefined {
   return isNamespace(object) ? object.metadata.name : object.metadata.namespace;

@@ -13,6 +13,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { describe, type LiveObject, type Manifest } from '../../kube/manifest.ts';
 import { type Controller, type Declaration, deletionOf } from './controller.ts';
 import { DEFINITIONS, type Shape, shapeOf, typeDefinedBy } from './definitions.ts';
+import { Intake, type Refusal } from './intake.ts';
 import { Reader } from './reader.ts';
 import { GoneError } from './reasons.ts';
 import { reportOn } from './report.ts';
@@ -27,6 +28,7 @@ export interface DeclaredOptions {
 /** A source with one owner, `NAME/NAMESPACE/RESOURCE`, for each resource of the controller's kind. */
 export function declaredSource(controller: Controller, { client, namespaces, mode }: DeclaredOptions): Source {
   const reader = new Reader(client);
+  const intake = new Intake();
   const type = typeDefinedBy(controller.definitions[0]);
   const serves = (namespace = ''): boolean => namespaces?.some((pattern) => matchesGlob(namespace, pattern)) ?? true;
   const stepOf = (id: string, objects: Step['objects']): Step => ({
@@ -47,9 +49,21 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
     return { id, render: () => ({ steps: [] }), controller: { prerequisites } };
   };
 
+  const idOf = ({ metadata }: LiveObject): string => `${controller.name}/${metadata.namespace}/${metadata.name}`;
+
+  /** Like any owner that cannot render, it keeps what it has. */
+  const refusedOwnerOf = ({ resource, error }: Refusal, shape: Shape): Owner => ({
+    id: idOf(resource),
+    render: () => Promise.reject(error),
+    controller: {
+      prerequisites: [],
+      report: mode === 'report' ? undefined : (outcome) => reportOn(resource, shape, {}, outcome),
+    },
+  });
+
   const ownerOf = (resource: LiveObject, declaration: Declaration, shape: Shape): Owner[] => {
-    const { name, namespace, uid, resourceVersion, deletionTimestamp } = resource.metadata;
-    const id = `${controller.name}/${namespace}/${name}`;
+    const { uid, resourceVersion, deletionTimestamp } = resource.metadata;
+    const id = idOf(resource);
     const patch = declaration.metadata && { metadata: { ...declaration.metadata, resourceVersion } };
     const upkeep: Edit[] = patch ? [{ verb: 'patch', target: resource, patch }] : [];
     const prerequisites = mode === 'report' ? [] : [...declaration.obsolete.map(deletionOf), ...upkeep];
@@ -81,24 +95,28 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
       const installed = await Promise.all(controller.definitions.map((definition) => reader.get(definition)));
       const missing = controller.definitions.filter((_, index) => !installed[index]);
       // A watch then sees them arrive, and starts the pass that lists their resources.
-      if (missing.length > 0) await reader.follow(DEFINITIONS, { metadataOnly: true });
+      if (missing.length > 0) await reader.follow(DEFINITIONS, { metadataOnly: true }, () => undefined);
       const installers = missing.length > 0 ? [installerOf(missing)] : [];
       const [definition] = installed;
       if (!definition) return installers;
 
-      const listed = await reader.follow(type);
+      const listed = await reader.follow(type, {}, (each) =>
+        serves(each.metadata.namespace) ? intake.take(each) : undefined,
+      );
       if (!listed)
         throw new WaitingError(`${describe(definition)} does not serve ${type.apiVersion}; add that version`);
-      const resources = listed.filter(({ metadata }) => serves(metadata.namespace));
-      if (resources.length === 0) return installers;
-      const declare = await controller.prepare(resources, reader);
       const shape = shapeOf(definition, type);
-      return [...installers, ...resources.flatMap((resource) => ownerOf(resource, declare(resource), shape))];
+      const { served, refused } = intake;
+      const others = [...installers, ...refused.map((refusal) => refusedOwnerOf(refusal, shape))];
+      if (served.length === 0) return others;
+      const declare = await controller.prepare(served, reader);
+      return [...others, ...served.flatMap((resource) => ownerOf(resource, declare(resource), shape))];
     },
     retentionOf(ownerId): Retention {
       const [, namespace, name] = ownerId.split('/');
       if (name !== undefined && !serves(namespace))
         return { action: 'keep', reason: 'its namespace is no longer served' };
+      if (intake.isOverfull(namespace)) return { action: 'keep', reason: 'its namespace is over the limit' };
       // Its author deleted the resource, which asks for no further confirmation.
       return { action: 'delete', namespaces: false };
     },

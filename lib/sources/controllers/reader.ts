@@ -1,10 +1,11 @@
+import type { Json } from '../../base/json.ts';
 import type { Listed } from '../../engine/source.ts';
 import type { KubeClient, ListOptions, Picker } from '../../kube/client.ts';
 import type { Resource } from '../../kube/discovery.ts';
 import { absent } from '../../kube/errors.ts';
 import type { LiveObject, ObjectRef, TypeRef } from '../../kube/manifest.ts';
 
-/** One pass's reads of a cluster. It remembers the lists whose changes are worth another pass. */
+/** One pass's reads of a cluster, of which it holds only what is picked. It remembers the lists whose changes are worth another pass. */
 export class Reader {
   readonly inputs: Listed[] = [];
   readonly #client: KubeClient;
@@ -17,16 +18,12 @@ export class Reader {
     return this.#client.get(await this.#client.discovery.require(object), object);
   }
 
-  async list(type: TypeRef, options: ListOptions, pick?: Picker): Promise<LiveObject[]> {
+  async list(type: TypeRef, options: ListOptions, pick: Picker): Promise<LiveObject[]> {
     return this.#client.list(await this.#client.discovery.require(type), options, pick);
   }
 
   /** Lists, and has a watch take up from there. Nothing if the cluster does not serve the kind. */
-  async follow(
-    type: TypeRef,
-    options: ListOptions = {},
-    pick: Picker = (each) => each,
-  ): Promise<LiveObject[] | undefined> {
+  async follow(type: TypeRef, options: ListOptions, pick: Picker): Promise<LiveObject[] | undefined> {
     const resource = await this.#client.discovery.find(type);
     // Discovery is cached, and may still know a kind whose CRD has been removed.
     return resource && this.#follow(resource, options, pick).catch(absent);
@@ -48,6 +45,16 @@ export class Reader {
 export function indexOf(
   objects: LiveObject[] = [],
 ): (namespace: string | undefined, name: string) => LiveObject | undefined {
-  const index = new Map(objects.map((object) => [`${object.metadata.namespace}/${object.metadata.name}`, object]));
-  return (namespace, name) => index.get(`${namespace}/${name}`);
+  const index = new Map(objects.map((object) => [placeOf(object.metadata), object]));
+  return (namespace, name) => index.get(placeOf({ namespace, name }));
+}
+
+/** Picks only the objects that something names, and of each the part that is `needed`. */
+export function onlyNamed(names: { namespace?: Json; name?: Json }[], needed: Picker): Picker {
+  const places = new Set(names.map(placeOf));
+  return (object) => (places.has(placeOf(object.metadata)) ? needed(object) : undefined);
+}
+
+function placeOf({ namespace, name }: { namespace?: Json; name?: Json }): string {
+  return JSON.stringify([namespace, name]);
 }

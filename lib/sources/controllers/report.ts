@@ -8,8 +8,9 @@ import type { Shape } from './definitions.ts';
 import { GoneError, reasonFor } from './reasons.ts';
 
 /** Holds the Ready condition where the CRD, as Reposure's does, has no place for conditions. */
-const CONDITION_ANNOTATION = 'kubestamp.dev/ready-condition';
-const LONGEST_EVENT = 1024;
+export const CONDITION_ANNOTATION = 'kubestamp.dev/ready-condition';
+/** It may quote what the author wrote. */
+const LONGEST_MESSAGE = 1024;
 
 interface Condition extends JsonMap {
   status: 'True' | 'False';
@@ -62,7 +63,12 @@ function isOvertaken(cause: unknown): boolean {
 
 function conditionFor(outcome: Outcome): Condition {
   if (!('message' in outcome)) return { status: 'True', reason: 'Synced', message: 'its objects are as declared' };
-  return { status: 'False', reason: reasonFor(outcome.state, outcome.cause), message: outcome.message };
+  return { status: 'False', reason: reasonFor(outcome.state, outcome.cause), message: shortened(outcome.message) };
+}
+
+/** Half a character would come back from the server as another, and be written again in each pass. */
+function shortened(message: string): string {
+  return message.slice(0, LONGEST_MESSAGE).toWellFormed();
 }
 
 function conditionsOf(resource: LiveObject, shape: Shape): JsonMap[] {
@@ -91,7 +97,7 @@ function eventOn(resource: LiveObject, type: 'Normal' | 'Warning', reason: strin
     involvedObject: { ...referenceTo(resource), namespace },
     type,
     reason,
-    message: message.slice(0, LONGEST_EVENT),
+    message: shortened(message),
     source: { component: 'kubestamp' },
     firstTimestamp: now,
     lastTimestamp: now,

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { LiveObject } from '../../../kube/manifest.ts';
+import { valueAt } from '../../../base/json.ts';
+import { type LiveObject, outlineOf } from '../../../kube/manifest.ts';
 import { dnsLabel } from '../../../workspace/fields.ts';
 import { InvalidError, specOf } from '../reasons.ts';
 
@@ -51,6 +52,15 @@ export function callOf(trigger: LiveObject, functionNamed: (name: string) => Liv
   const { timeout, service } = specOf(callee, functionSpec);
   const url = urlOf(callee.metadata.name, service?.ports?.[0]?.port);
   return { ...call, url, callee, timeoutSeconds: timeout ? Number(timeout) : DEFAULT_TIMEOUT_SECONDS };
+}
+
+/** As much of a Function as its triggers need, which is not its code. */
+export function calleeOf(listed: LiveObject): LiveObject {
+  const { labels, annotations } = listed.metadata;
+  const outline = outlineOf(listed);
+  const service = { ports: [{ port: valueAt(listed, 'spec', 'service', 'ports', '0', 'port') }] };
+  const spec = { timeout: valueAt(listed, 'spec', 'timeout'), service };
+  return { ...outline, metadata: { ...outline.metadata, labels, annotations }, spec };
 }
 
 function payloadOf(value: unknown): string | undefined {

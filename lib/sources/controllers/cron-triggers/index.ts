@@ -1,14 +1,15 @@
 import triggerDefinition from '../../../../infra/crds/cronjobtriggers.json' with { type: 'json' };
 import functionDefinition from '../../../../infra/crds/functions.json' with { type: 'json' };
 import { type Json, valueAt } from '../../../base/json.ts';
-import { describe, type LiveObject, type OwnerReference } from '../../../kube/manifest.ts';
+import { describe, type LiveObject, type OwnerReference, outlineOf } from '../../../kube/manifest.ts';
 import { ownersOf, referenceTo } from '../children.ts';
 import type { Controller, ControllerSettings } from '../controller.ts';
 import { typeDefinedBy } from '../definitions.ts';
-import { indexOf } from '../reader.ts';
+import { bytesOf, LIMITS, tooLarge } from '../limits.ts';
+import { indexOf, onlyNamed } from '../reader.ts';
 import { MissingError } from '../reasons.ts';
-import { callOf } from './call.ts';
-import { CRON_JOBS, cronJobNameOf, cronJobOf } from './cron-job.ts';
+import { calleeOf, callOf } from './call.ts';
+import { cronJobNameOf, cronJobOf } from './cron-job.ts';
 import { finalizersFor, kubelessCronJobs } from './kubeless.ts';
 
 const FUNCTIONS = typeDefinedBy(functionDefinition);
@@ -19,20 +20,37 @@ export function cronTriggerController(settings: ControllerSettings): Controller 
     name: 'cron-trigger',
     definitions: [triggerDefinition, functionDefinition],
     async prepare(triggers, reader) {
-      const [functions, cronJobs] = await Promise.all([
-        triggers.some(functionNameIn) ? reader.follow(FUNCTIONS) : [],
-        reader.list(CRON_JOBS, { metadataOnly: true }),
+      const names = triggers.map((trigger) => ({
+        namespace: trigger.metadata.namespace,
+        name: functionNameIn(trigger),
+      }));
+      const oversized = new Set<LiveObject | undefined>();
+      const needed = (listed: LiveObject): LiveObject | undefined => {
+        if (listed.metadata.deletionTimestamp) return undefined;
+        const [callee, outline] = [calleeOf(listed), outlineOf(listed)];
+        if (bytesOf(callee) <= LIMITS.function) return callee;
+        oversized.add(outline);
+        return outline;
+      };
+      const [functions, oldCronJobs] = await Promise.all([
+        triggers.some(functionNameIn) ? reader.follow(FUNCTIONS, {}, onlyNamed(names, needed)) : [],
+        kubelessCronJobs(reader, triggers),
       ]);
-      const findFunction = indexOf(functions?.filter(({ metadata }) => !metadata.deletionTimestamp));
-      const oldCronJobs = kubelessCronJobs(cronJobs, triggers);
+      const findFunction = indexOf(functions);
       return (trigger) => {
-        const callee = findFunction(trigger.metadata.namespace, String(functionNameIn(trigger) ?? ''));
+        const callee = findFunction(trigger.metadata.namespace, textOf(functionNameIn(trigger)));
         const metadata = { finalizers: finalizersFor(trigger), ownerReferences: ownersFor(trigger, callee) };
         return {
           status: { cronJob: cronJobNameOf(trigger) },
           metadata: Object.values(metadata).some(Boolean) ? metadata : undefined,
           obsolete: oldCronJobs.get(trigger) ?? [],
           children() {
+            if (oversized.has(callee))
+              throw tooLarge(
+                'what it takes from its Function',
+                LIMITS.function,
+                "shorten the Function's labels and annotations",
+              );
             const call = callOf(trigger, (name) => required(trigger, name, callee));
             return [{ manifest: cronJobOf(trigger, call, settings), origin: describe(trigger) }];
           },
@@ -68,6 +86,10 @@ function ownersFor(trigger: LiveObject, callee: LiveObject | undefined): OwnerRe
 
 function functionNameIn(trigger: LiveObject): Json | undefined {
   return valueAt(trigger, 'spec', 'function-name');
+}
+
+function textOf(value: Json | undefined): string {
+  return typeof value === 'string' ? value : '';
 }
 
 function isFunction({ apiVersion, kind }: OwnerReference): boolean {

@@ -1,10 +1,15 @@
 import { valueAt } from '../../../base/json.ts';
+import { once } from '../../../base/memo.ts';
 import { MARK } from '../../../engine/object/marks.ts';
-import type { LiveObject } from '../../../kube/manifest.ts';
+import { type LiveObject, outlineOf } from '../../../kube/manifest.ts';
 import { ownersOf } from '../children.ts';
+import type { Reader } from '../reader.ts';
+import { CRON_JOBS } from './cron-job.ts';
 
 const FINALIZER = 'kubeless.io/cronjobtrigger';
 const PREFIX = 'trigger-';
+/** For one trigger. Kubeless leaves one for each Function that it has named. */
+const MOST_IN_A_PASS = 10;
 
 /** The trigger's finalizers without that of Kubeless, if it has it. */
 export function finalizersFor({ metadata: { finalizers } }: LiveObject): string[] | undefined {
@@ -12,25 +17,27 @@ export function finalizersFor({ metadata: { finalizers } }: LiveObject): string[
 }
 
 /** The CronJobs that Kubeless made, by the trigger that each of them fires for. */
-export function kubelessCronJobs(
-  cronJobs: LiveObject[],
-  triggers: LiveObject[],
-): Map<LiveObject | undefined, LiveObject[]> {
+export async function kubelessCronJobs(reader: Reader, triggers: LiveObject[]): Promise<Map<LiveObject, LiveObject[]>> {
   const byUid = new Map(triggers.map((trigger) => [trigger.metadata.uid, trigger]));
   const byOldName = new Map(
-    triggers.map((trigger) => [
-      `${trigger.metadata.namespace}/${PREFIX}${valueAt(trigger, 'spec', 'function-name')}`,
-      trigger,
-    ]),
+    triggers.flatMap((trigger) => {
+      const name = valueAt(trigger, 'spec', 'function-name');
+      return typeof name === 'string' ? [[`${trigger.metadata.namespace}/${PREFIX}${name}`, trigger]] : [];
+    }),
   );
-  const candidates = cronJobs.filter(
-    ({ metadata }) => metadata.name.startsWith(PREFIX) && !metadata.annotations?.[MARK] && !metadata.deletionTimestamp,
-  );
-  return Map.groupBy(candidates, (cronJob) => {
-    const { namespace, name, labels } = cronJob.metadata;
+  const triggerOf = (cronJob: LiveObject): LiveObject | undefined => {
+    const { namespace, name, labels, annotations, deletionTimestamp } = cronJob.metadata;
+    if (!name.startsWith(PREFIX) || annotations?.[MARK] || deletionTimestamp) return undefined;
     const owner = byUid.get(ownersOf(cronJob).find(({ kind }) => kind === 'Trigger')?.uid ?? '');
     if (owner?.metadata.namespace === namespace) return owner;
     // A trigger that was restored or made again has another UID, and the name alone could be anyone's.
     return labels?.['created-by'] === 'kubeless' ? byOldName.get(`${namespace}/${name}`) : undefined;
+  };
+  const found = new Map<LiveObject, LiveObject[]>();
+  await reader.list(CRON_JOBS, { metadataOnly: true }, (cronJob): undefined => {
+    const trigger = triggerOf(cronJob);
+    const own = trigger && once(found, trigger, (): LiveObject[] => []);
+    if (own && own.length < MOST_IN_A_PASS) own.push(outlineOf(cronJob));
   });
+  return found;
 }

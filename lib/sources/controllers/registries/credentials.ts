@@ -1,5 +1,6 @@
 import { isMap, type Json, valueAt } from '../../../base/json.ts';
 import type { LiveObject } from '../../../kube/manifest.ts';
+import { bytesOf, LIMITS, tooLarge } from '../limits.ts';
 import { InvalidError } from '../reasons.ts';
 import { textIn } from './secrets.ts';
 
@@ -11,6 +12,12 @@ const OLD_DOCKER_CONFIG = 'kubernetes.io/dockercfg';
 
 /** What the Secret has for this host, and for no other. No error quotes its data. */
 export function credentialsIn(secret: LiveObject, host: string): Credentials {
+  const credentials = decoded(secret, host);
+  if (bytesOf(credentials) <= LIMITS.credentials) return credentials;
+  throw tooLarge(`the login in Secret "${secret.metadata.name}"`, LIMITS.credentials, 'use a shorter one');
+}
+
+function decoded(secret: LiveObject, host: string): Credentials {
   switch (secret.type) {
     case TOKEN:
       return { token: textIn(secret, 'token') };

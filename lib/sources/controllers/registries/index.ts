@@ -1,19 +1,21 @@
 import definition from '../../../../infra/crds/registries.json' with { type: 'json' };
 import type { Digest } from '../../../base/digest.ts';
 import { valueAt } from '../../../base/json.ts';
-import type { KubeClient } from '../../../kube/client.ts';
-import type { LiveObject } from '../../../kube/manifest.ts';
+import type { KubeClient, Picker } from '../../../kube/client.ts';
+import { type LiveObject, outlineOf } from '../../../kube/manifest.ts';
 import { ownersOf } from '../children.ts';
 import type { Controller, ControllerSettings } from '../controller.ts';
-import { indexOf } from '../reader.ts';
+import { bytesOf } from '../limits.ts';
+import { indexOf, onlyNamed, type Reader } from '../reader.ts';
 import { specOf } from '../reasons.ts';
 import { credentialsIn } from './credentials.ts';
-import { type Access, revisionOf } from './revision.ts';
+import { type Access, revisionOf, revisionPartOf } from './revision.ts';
 import { offeredSecrets, SECRETS, type SecretCache, type SecretReader, textIn } from './secrets.ts';
 import { hostOf, registrySpec } from './spec.ts';
 import { PODS, podNameOf, SURROGATES, secretNameOf, surrogateOf } from './surrogate.ts';
 
 const SERVICES = { apiVersion: 'v1', kind: 'Service' };
+const LONGEST_PHASE = 32;
 
 /** A cluster's Secrets stay in memory for as long as its client stays warm. */
 const caches = new WeakMap<KubeClient, SecretCache>();
@@ -27,15 +29,14 @@ export function registryController(settings: ControllerSettings, client: KubeCli
     definitions: [definition],
     async prepare(resources, reader) {
       const [readSecret, services, pods] = await Promise.all([
-        offeredSecrets(reader, cache),
-        resources.some((registry) => valueAt(registry, 'spec', 'indirect')) ? reader.follow(SERVICES) : [],
-        reader.list(PODS, { labelSelector: SURROGATES }),
+        offeredSecrets(reader, resources, cache),
+        servicesOf(reader, resources),
+        surrogatesOf(reader, resources),
       ]);
       const [findService, findPod] = [indexOf(services), indexOf(pods)];
       return (registry) => {
         const { namespace, uid } = registry.metadata;
-        const named = findPod(namespace, podNameOf(registry));
-        const pod = named && ownersOf(named).some((owner) => owner.uid === uid) ? named : undefined;
+        const pod = findPod(namespace, podNameOf(registry));
         return {
           status: { surrogatePod: podNameOf(registry) },
           obsolete: pod && isSpent(pod) ? [pod] : [],
@@ -51,6 +52,35 @@ export function registryController(settings: ControllerSettings, client: KubeCli
       };
     },
   };
+}
+
+/** The Services that Registries name, with their addresses. */
+async function servicesOf(reader: Reader, registries: LiveObject[]): Promise<LiveObject[] | undefined> {
+  const names = registries.flatMap((registry) => {
+    const indirect = valueAt(registry, 'spec', 'indirect');
+    const namespace = valueAt(indirect, 'namespace') || registry.metadata.namespace;
+    return indirect ? { namespace, name: valueAt(indirect, 'service') } : [];
+  });
+  const needed: Picker = (service) => ({
+    ...outlineOf(service),
+    spec: { clusterIP: valueAt(service, 'spec', 'clusterIP') },
+  });
+  return names.length > 0 ? reader.follow(SERVICES, {}, onlyNamed(names, needed)) : [];
+}
+
+/** The Pod that each Registry owns, with its phase and its revision. */
+function surrogatesOf(reader: Reader, registries: LiveObject[]): Promise<LiveObject[]> {
+  const byUid = new Map(registries.map((registry) => [registry.metadata.uid, registry]));
+  return reader.list(PODS, { labelSelector: SURROGATES }, (pod) => {
+    const isOwned = ownersOf(pod).some(({ uid }) => {
+      const registry = byUid.get(uid);
+      return (
+        registry && registry.metadata.namespace === pod.metadata.namespace && podNameOf(registry) === pod.metadata.name
+      );
+    });
+    const phase = valueAt(pod, 'status', 'phase');
+    return isOwned ? { ...revisionPartOf(pod), status: bytesOf(phase) < LONGEST_PHASE ? { phase } : {} } : undefined;
+  });
 }
 
 async function accessOf(

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { valueAt } from '../../../base/json.ts';
-import type { LiveObject } from '../../../kube/manifest.ts';
+import { type LiveObject, outlineOf } from '../../../kube/manifest.ts';
 import type { Credentials } from './credentials.ts';
 
 /** How a surrogate reaches its registry. */
@@ -32,6 +32,7 @@ export const REVISION_VARIABLE = 'KUBESTAMP_REVISION';
 export const REVISION = 'kubestamp.dev/revision';
 export const BASIS = 'kubestamp.dev/basis';
 
+const LONGEST_DIGEST = 128;
 const CERTIFICATES = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /** Pods, each with a digest that it was found to satisfy, so that a warm pass reads no Secret to learn it again. */
@@ -54,6 +55,15 @@ export async function revisionOf(
   if (access.credentials && !confirmed.get(proof) && !holds(await readCopy(), access.credentials, id)) return fresh;
   confirmed.set(proof, true);
   return { ...fresh, id };
+}
+
+/** As much of a Pod as `revisionOf` reads. What is too long to be our own writing counts as another revision. */
+export function revisionPartOf(pod: LiveObject): LiveObject {
+  const short = (text: string | undefined): string | undefined => (text && text.length > LONGEST_DIGEST ? '' : text);
+  const [outline, basis] = [outlineOf(pod), short(pod.metadata.annotations?.[BASIS])];
+  const containers = [{ env: [{ name: REVISION_VARIABLE, value: short(idOf(pod)) || undefined }] }];
+  const annotations = basis === undefined ? undefined : { [BASIS]: basis };
+  return { ...outline, metadata: { ...outline.metadata, annotations }, spec: { containers } };
 }
 
 /** The key may hold anything, even a password, so only real certificates count by their text. */

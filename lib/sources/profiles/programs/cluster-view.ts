@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../base/errors.ts';
 import { once } from '../../../base/memo.ts';
-import { markOf } from '../../../engine/object/marks.ts';
+import { MARK, markOf } from '../../../engine/object/marks.ts';
 import { WaitingError } from '../../../engine/source.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import type { Resource } from '../../../kube/discovery.ts';
 import { UnreachableError } from '../../../kube/errors.ts';
-import { groupKindOf, keyOf, type LiveObject, NAMESPACES, type ObjectRef } from '../../../kube/manifest.ts';
+import { groupKindOf, keyOf, type LiveObject, NAMESPACES, type ObjectRef, outlineOf } from '../../../kube/manifest.ts';
 import type { Slot } from '../../../state/outputs.ts';
 import type { LiveOutput } from './live-output.ts';
 
@@ -19,6 +19,7 @@ export interface ViewScope {
 
 /** Past this many objects of a kind, one list of metadata tells which of them need reading again. */
 const GETS_BEFORE_LISTING = 16;
+const LONGEST_MARK = 2000;
 const WARM_BYTES = 8 * 2 ** 20;
 
 const warmObjects = new WeakMap<KubeClient, LRUCache<string, LiveObject>>();
@@ -88,7 +89,11 @@ export class ClusterView {
   }
 
   async namespaces(): Promise<Set<string>> {
-    const all = await this.#client.list(await this.#client.discovery.require(NAMESPACES), { metadataOnly: true });
+    const all = await this.#client.list(
+      await this.#client.discovery.require(NAMESPACES),
+      { metadataOnly: true },
+      outlineOf,
+    );
     return new Set(all.map(({ metadata }) => metadata.name));
   }
 
@@ -106,7 +111,7 @@ export class ClusterView {
     const { labelSelector, narrow } = this.#scope;
     const options = { labelSelector, namespace: narrow ? namespace : undefined, metadataOnly: true };
     const byNamespace = await once(this.#ours, `${groupKindOf(resource)} ${options.namespace}`, async () =>
-      Map.groupBy(await this.#client.list(resource, options), ({ metadata }) => metadata.namespace),
+      Map.groupBy(await this.#client.list(resource, options, markedPartOf), ({ metadata }) => metadata.namespace),
     );
     return byNamespace.get(namespace) ?? [];
   }
@@ -138,11 +143,18 @@ export class ClusterView {
 
   /** Nothing if the list fails, as for want of permission. Single reads may still succeed. */
   #statesOf(resource: Resource): Promise<Map<string, string> | undefined> {
-    return this.#client.list(resource, { metadataOnly: true }).then(
+    return this.#client.list(resource, { metadataOnly: true }, outlineOf).then(
       (objects) => new Map(objects.map((object) => [keyOf(object), stateOf(object)])),
       () => undefined,
     );
   }
+}
+
+/** Anyone can put our label on an object, with annotations of any size. */
+function markedPartOf(object: LiveObject): LiveObject {
+  const [part, mark] = [outlineOf(object), object.metadata.annotations?.[MARK]];
+  if (mark && mark.length <= LONGEST_MARK) part.metadata.annotations = { [MARK]: mark };
+  return part;
 }
 
 function stateOf({ metadata }: LiveObject): string {
