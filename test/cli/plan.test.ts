@@ -171,6 +171,31 @@ test('in an adoption the one cut leads, and what changes only in our marks is on
   `);
 });
 
+test('a binding that is recreated, withheld or emptied shows who loses access', async () => {
+  const annotated = (role: string): Loose =>
+    binding(role, { name: 'role', annotations: { 'kubestamp.dev/recreate': 'true' } });
+  const s = new Scenario(cluster, { NAMESPACE, role: annotated('view') }, { adoptNamespaces: ['*'] });
+  await s.sync();
+  await s.create('rbac.authorization.k8s.io/v1/rolebindings', team('staff', 'interns'));
+  s.template('team', team('staff', 'guests'));
+  s.template('role', annotated('edit'));
+  const accessNow = async () => (await planOf(s)).changes.map(({ note, access }) => ({ note, ...access }));
+  const [edit, view] = ['edit', 'view'].map((role) => `as ClusterRole ${role}`);
+  expect(await accessNow()).toEqual([
+    { note: 'recreated', gained: [`Group team ${edit}`], lost: [`Group team ${view}`] },
+    { note: 'adopted', gained: [`Group guests ${edit}`], lost: [`Group interns ${edit}`] },
+  ]);
+  await s.sync();
+  s.template('team', team('staff', 'others'));
+  s.template('quota', quota({ pods: 'many' }));
+  expect(await accessNow()).toEqual([{ gained: [], lost: [`Group guests ${edit}`] }]);
+  s.template('quota');
+  s.template('team');
+  expect(await accessNow()).toEqual([
+    { note: 'emptied', gained: [], lost: [`Group staff ${edit}`, `Group guests ${edit}`] },
+  ]);
+});
+
 test("users' text stays text in a comment", async () => {
   const forged = 'a\n```\n# Approved\u202e';
   const s = new Scenario(cluster, { team: team(forged), app: configMap('app', { text: '````\n<img src=x>' }) });
@@ -198,7 +223,7 @@ describe('what leaves and keeps its access', () => {
     ],
     [
       "a tenant's profile",
-      { team: leave },
+      { team: { ...leave } },
       (config) => (config.profiles.team.projects = 'a=b'),
       /profile team no longer/,
     ],
@@ -234,6 +259,15 @@ describe('what leaves and keeps its access', () => {
     expect(stdout).toMatch(/\*\*Plan: 1 owner to keep access.*tenant\/p1\/.*Group contractors.*there is no state/s);
     expect((await s.sync()).warnings).toEqual([expect.stringContaining('there is no state')]);
     expect(await planOf(s)).toMatchObject({ warnings: [], kept: [{ since: 'earlier' }] });
+  });
+
+  test('with no state, a cluster-wide binding is found though nothing else of ours is there', async () => {
+    const s = new Scenario(cluster, {}, { profiles: { team: { ...leave, per: 'cluster' } } });
+    s.write(folderOf('team', { team: { ...team('auditors'), kind: 'ClusterRoleBinding' } }));
+    await s.sync();
+    await s.loseState();
+    s.config.profiles.team.clusters = 'a=b';
+    expect((await planOf(s)).text).toMatch(/keeps Group auditors as ClusterRole edit, by ClusterRoleBinding binding/);
   });
 
   test('is left out of a plan for another project', async () => {

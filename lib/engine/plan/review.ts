@@ -3,12 +3,13 @@ import { keyOf } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
 import type { DesiredObject } from '../desired/render.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
+import { Snapshot } from '../live/snapshot.ts';
 import { isBinding } from '../object/kinds.ts';
 import { MARK, type Mark } from '../object/marks.ts';
 import { Secrecy } from '../object/secrecy.ts';
 import type { Change, Kept } from '../result.ts';
 import type { Source } from '../source.ts';
-import { isAccessField, isAccessKind } from './access.ts';
+import { ACCESS_TYPES, isAccessField, isAccessKind } from './access.ts';
 import { leaversIn, type Presence } from './kept.ts';
 import { liveContentOf } from './live-content.ts';
 
@@ -20,7 +21,8 @@ export async function review(
   changes: Change[],
 ): Promise<{ changes: Change[]; kept: Kept[] }> {
   const resolved = new Map(objects.map((each) => [each.desired.key, each]));
-  const leavers = leaversIn(context, presence);
+  const snapshot = await withAccess(context, presence.snapshot);
+  const leavers = leaversIn(context, { ...presence, snapshot });
   const isSensitive = (key: string, mark?: Mark): boolean => {
     const { agreeing, listed } = resolved.get(key) ?? {};
     // With neither a template nor a mark, nothing says that no secret went into it.
@@ -30,7 +32,7 @@ export async function review(
     ...changes.filter((change) => change.action !== 'created' && mayChangeAccess(change)).map(({ object }) => object),
     ...leavers.flatMap(({ objects }) => objects.filter(isBinding)),
   ];
-  const live = await liveContentOf(context, presence.snapshot, inQuestion, isSensitive);
+  const live = await liveContentOf(context, snapshot, inQuestion, isSensitive);
   return {
     changes: changes.map((change) => {
       const key = keyOf(change.object);
@@ -45,6 +47,14 @@ export async function review(
       bindings: leaver.objects.filter(isBinding).map((object) => ({ object, content: live.get(keyOf(object)) })),
     })),
   };
+}
+
+/** With no state, and nothing of ours among the wanted kinds, a pass looks no further. Access may be left all the same. */
+async function withAccess({ ledger, client, identity }: Context, snapshot: Snapshot): Promise<Snapshot> {
+  if (ledger.has('surveyed') || snapshot.objects.values().some(({ mark }) => mark)) return snapshot;
+  const access = new Snapshot(client, identity);
+  await access.cover(ACCESS_TYPES);
+  return access;
 }
 
 function wantedIn(change: Change, { manifest, step }: DesiredObject, secrecy: Secrecy): Partial<Change> {
