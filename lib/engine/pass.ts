@@ -90,8 +90,10 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
       : undefined;
 
   const problems = [...before, ...applied.problems, ...(pruned?.problems ?? [])];
-  const outcomes = outcomesOf(context, runs, applied.progress, problems);
-  const unreported = await reportOutcomes(context, writer, catalog, outcomes);
+  const told = outcomesOf(context, runs, applied.progress, problems);
+  const unreported = await reportOutcomes(context, writer, catalog, told);
+  const outcomes =
+    unreported.length > 0 ? outcomesOf(context, runs, applied.progress, [...problems, ...unreported]) : told;
   const results = await record(context, writer, {
     owners,
     outcomes,
@@ -111,7 +113,6 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
       ...owners.problems,
       ...applied.clusterProblems,
       ...(pruned?.clusterProblems ?? []),
-      ...unreported,
     ],
     warnings: [...stateWarnings, ...(dryRun?.unchecked() ?? [])],
     listed: [...snapshot.listings.values()].filter((each) => each.state === 'listed'),

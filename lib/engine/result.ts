@@ -52,6 +52,8 @@ export interface Problem {
   object?: ObjectRef;
   /** None of the owner's remaining objects may be written, as when its namespace is not to be had. */
   halts?: boolean;
+  /** Only its status or an Event could not be written, which is no reason to back off from its objects. */
+  isUnreported?: boolean;
   cause?: unknown;
 }
 
@@ -73,6 +75,10 @@ export interface OwnerResult {
   phase?: 'render' | 'apply';
   /** What is wrong, in no words: `failed render`, `waiting owner`, or a state and an object's key. */
   causes: string[];
+  /** Those of them that come from what the namespace holds, and not from the manifest. */
+  obstructed?: string[];
+  /** Whether the server has refused what a resource's author wrote. */
+  isInvalid?: boolean;
   /** Whether the state is another than before this pass. */
   transitioned: boolean;
   /** Drift that no earlier pass has told of. */

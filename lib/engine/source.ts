@@ -53,6 +53,8 @@ export interface ControllerPolicy {
   prerequisites: Edit[];
   /** Called before an object that has gone missing is made again. Throws WaitingError if the owner has gone too. */
   confirm?(): Promise<void>;
+  /** Whether the server's refusal of a child is about what the author wrote. */
+  isInvalid?(cause: unknown): boolean;
   /** Edits that tell the outcome, such as a status. Returns none if there is nothing new to tell. */
   report?(outcome: Outcome): Edit[];
 }

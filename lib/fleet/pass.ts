@@ -18,6 +18,8 @@ type Setting = Partial<PassOptions> & {
   workspace: Workspace;
   stored: Project[];
   onlyProject?: string;
+  /** Default: unless `onlyProject` is given. */
+  withControllers?: boolean;
   /** Without one, nothing is deleted. */
   lease?: Lease;
 };
@@ -28,7 +30,7 @@ const MANY_TENANTS = 3000;
 export async function passOver(
   fleet: Fleet,
   cluster: string,
-  { workspace, stored, onlyProject, lease, ...options }: Setting,
+  { workspace, stored, onlyProject, withControllers, lease, ...options }: Setting,
 ): Promise<PassResult> {
   const { config, profiles } = workspace;
   const { signal, epoch, inScope, dryRun: readOnly = false } = options;
@@ -58,7 +60,10 @@ export async function passOver(
     () => true,
     () => false,
   );
-  const sources = [...workspaceSources(context), ...(isWhole ? await controllerSources(context) : [])];
+  const sources = [
+    ...workspaceSources(context),
+    ...((withControllers ?? isWhole) ? await controllerSources(context) : []),
+  ];
   const agent = config.mode === 'report' ? undefined : config.clusters[cluster]?.sveltos;
   const sveltos =
     agent && (await isRightCluster)

@@ -8,8 +8,9 @@ import type { Fleet } from './fleet.ts';
 import { type PassOptions, passOver } from './pass.ts';
 import { storedProjects } from './projects/projects.ts';
 import { alignShadowed } from './projects/shadowed.ts';
-import { statusAfter } from './rollout/health.ts';
+import { statusAfter, suspectsIn } from './rollout/health.ts';
 import { whyHeld } from './rollout/stop.ts';
+import { acquittedIn } from './rollout/trial.ts';
 import { ownerFilterOf, type Scope } from './scope.ts';
 import { outcomeEventsOf } from './telemetry/outcome-events.ts';
 
@@ -107,21 +108,25 @@ async function reconcileLeased(
   const stored = (await alignShadowed(fleet, workspace, listed)) ? await storedProjects(fleet) : listed;
   const inScope = ownerFilterOf(scope);
   const revision = workspace.digest;
+  const signal = options.signal ? AbortSignal.any([options.signal, lease.signal]) : lease.signal;
   const result = await passOver(fleet, cluster, {
     ...options,
     workspace,
     stored,
     inScope,
     epoch: lease.epoch,
-    signal: options.signal ? AbortSignal.any([options.signal, lease.signal]) : lease.signal,
+    signal,
     awaitReady: workspace.config.rollout.length > 0 && before?.proven !== revision,
     lease,
   });
   if (lease.signal.aborted) return { ...result, ending: 'failed', problems: [messageOf(lease.signal.reason)] };
   const told = await announced(fleet, cluster, result, Boolean(before?.problems.length));
   if (inScope) return { ...told, revision };
+  const suspects = result.problems.length > 0 ? [] : suspectsIn(before, revision, result);
+  const found = { workspace, stored, proven: before?.proven, result, suspects, signal };
+  const acquitted = await acquittedIn(fleet, cluster, found);
   const ended = { cluster, epoch: lease.epoch, revision, at: Date.now(), durationMs: Date.now() - startedAt };
-  const status = statusAfter(before, ended, result);
+  const status = statusAfter(before, ended, result, acquitted);
   await fleet.statuses.put(status).catch((error) => told.problems.push(`cannot save the status: ${messageOf(error)}`));
   return { ...told, revision };
 }

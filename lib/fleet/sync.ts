@@ -29,7 +29,7 @@ export async function syncFleet(fleet: Fleet, options: SyncOptions = {}): Promis
     const passes = pLimit(Math.min(wave.atOnce, CLUSTERS_AT_ONCE)).map(clusters, async (cluster) => {
       const held = await heldFromSync(fleet, cluster, scope.project);
       const patienceMs = waitMs ?? (held ? 0 : wave.timeoutMs);
-      const report = await syncUntilReady(fleet, cluster, { ...options, waitMs: patienceMs });
+      const report = await syncUntilReady(fleet, cluster, { ...options, waitMs: patienceMs }, waitMs === undefined);
       return report.skipped === 'paused' ? report : { ...report, held };
     });
     reports.push(...(await passes));
@@ -50,10 +50,12 @@ async function heldFromSync(fleet: Fleet, cluster: string, project?: string): Pr
   return own && (await projectsOf(fleet, own, project))[0]?.deleted ? undefined : held;
 }
 
+/** A wait that is `forWave` ends once the revision is proven, since what waits then is some tenant's own affair. */
 async function syncUntilReady(
   fleet: Fleet,
   cluster: string,
   { waitMs = 0, onProgress, onBusy, ...options }: SyncOptions,
+  forWave: boolean,
 ): Promise<ClusterReport> {
   const deadline = Date.now() + waitMs;
   let earlier: Change[] = [];
@@ -65,7 +67,8 @@ async function syncUntilReady(
     });
     const changes = [...earlier, ...report.changes];
     const isWaiting = report.owners.some(({ state }) => state === 'waiting');
-    if (!isWaiting || Date.now() >= deadline || options.signal?.aborted) {
+    const isProven = async (): Promise<boolean> => (await fleet.statuses.get(cluster))?.proven === report.revision;
+    if (!isWaiting || Date.now() >= deadline || options.signal?.aborted || (forWave && (await isProven()))) {
       return { ...report, changes, counts: countsOf(changes, Math.max(0, report.counts.unchanged - earlier.length)) };
     }
     earlier = changes.filter(({ action }) => action !== 'drifted');

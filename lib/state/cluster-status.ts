@@ -34,6 +34,8 @@ const schema = z.object({
   excused: z.array(z.string()),
   /** The same where no revision has ever been proven, if they are a minority's. They excuse only a later revision. */
   background: z.array(z.string()).optional(),
+  /** While this revision is not proven: digests of the present troubles that have been found not to be its doing. */
+  acquitted: z.array(z.string()).optional(),
   /** Why the revision is not proven yet. */
   obstacle: z.object({ state: z.enum(['failed', 'waiting']), message: z.string() }).optional(),
 });

@@ -34,23 +34,27 @@ export async function makePrerequisites(
   return { changes, problems };
 }
 
-/** Lets controllers tell how it went. Returns an example of what could not be told. */
+/** Lets controllers tell how it went. What cannot be told is that owner's problem. */
 export async function reportOutcomes(
   context: Context,
   writer: Writer,
   catalog: Catalog,
   outcomes: { run: OwnerRun; outcome: Outcome }[],
-): Promise<string[]> {
-  const problems: string[] = [];
+): Promise<Problem[]> {
+  const problems: Problem[] = [];
   const reporting = outcomes.filter(({ run }) => run.owner.controller?.report && !run.skipped);
   await inParallel(context, reporting, async ({ run, outcome }) => {
     for (const edit of run.owner.controller?.report?.(outcome) ?? []) {
       await makeEdit(context, writer, catalog, edit).catch((error) => {
-        if (!isOvertaken(error)) problems.push(problemOf(error, `cannot report on ${describe(edit.target)}`).message);
+        // A namespace that is being deleted takes no more Events.
+        const isGoing = hasStatus(error, 403) && error.causes.some(({ field }) => field === 'metadata.namespace');
+        if (isOvertaken(error) || isGoing) return;
+        const problem = problemOf(error, `cannot report on ${describe(edit.target)}`);
+        problems.push({ ...problem, owner: run.owner.id, isUnreported: true });
       });
     }
   });
-  return problems.sort().slice(0, 1);
+  return problems;
 }
 
 async function makeEdit({ client }: Context, writer: Writer, catalog: Catalog, edit: Edit): Promise<unknown> {

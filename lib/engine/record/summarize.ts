@@ -1,9 +1,11 @@
 import { extend } from '../../base/back-off.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/manifest.ts';
 import type { AppliedObject, Drift, Feature, FeatureSummary, ResourceSummary } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import type { OwnerRun } from '../desired/owners.ts';
 import { inputOf } from '../desired/render.ts';
+import { isWorkload } from '../object/kinds.ts';
 import type { OwnerProgress, OwnerResult, Problem } from '../result.ts';
 import type { Outcome } from '../source.ts';
 
@@ -64,11 +66,9 @@ export function summarize(
 ): { summary?: ResourceSummary; result: OwnerResult } {
   const { run, progress, problems, outcome } = ended;
   const { owner, summary: before, rendering } = run;
-  const causes = [
-    ...new Set(
-      problems.map(({ state, object }) => `${state} ${object ? keyOf(object) : rendering ? 'owner' : 'render'}`),
-    ),
-  ].sort();
+  const causeOf = ({ state, object }: Problem): string =>
+    `${state} ${object ? keyOf(object) : rendering ? 'owner' : 'render'}`;
+  const causes = [...new Set(problems.map(causeOf))].sort();
   const isUntouched = progress.pending > 0 && progress.changed.length === 0 && problems.length === 1;
   if (run.skipped || isUntouched) {
     const { state = 'waiting', message } = before ?? { message: 'the pass did not come to it' };
@@ -83,7 +83,8 @@ export function summarize(
   const state = isRetired ? 'kept' : outcome.state;
   const message = isRetired ? 'removed; some objects are left' : 'message' in outcome ? outcome.message : undefined;
   const drifts = newDrifts(ended);
-  const backsOff = owner.controller && state === 'failed' && rendering;
+  const backsOff =
+    owner.controller && rendering && problems.some((each) => each.state === 'failed' && !each.isUnreported);
   const after: ResourceSummary = {
     owner: owner.id,
     version: owner.version,
@@ -102,11 +103,19 @@ export function summarize(
     message,
     phase,
     causes,
+    obstructed: state === 'failed' ? problems.filter(isObstructed).map(causeOf) : undefined,
+    isInvalid: problems.some(({ cause }) => owner.controller?.isInvalid?.(cause)) || undefined,
     transitioned: before?.state !== state,
     drifts,
   } as const;
   if (isRetired && objects.length === 0) return { result: { ...result, message: 'removed' } };
   return { summary: before && isSame(before, after) ? before : after, result };
+}
+
+/** The quota is used up, or we refuse on account of the live object. A workload may have failed by its manifest. */
+function isObstructed({ state, object, cause }: Problem): boolean {
+  if (state !== 'failed' || !object) return false;
+  return cause === undefined ? !isWorkload(object) : hasStatus(cause, 403) && cause.message.includes('exceeded quota');
 }
 
 function objectsOf({ run, progress }: OwnerOutcome, isDealtWith: (key: string) => boolean): AppliedObject[] {

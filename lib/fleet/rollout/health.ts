@@ -2,6 +2,31 @@ import { hash } from 'node:crypto';
 import type { OwnerResult, PassResult } from '../../engine/result.ts';
 import type { ClusterStatus } from '../../state/cluster-status.ts';
 
+/** What is known about an owner that is in trouble under a new revision. */
+export interface Evidence {
+  /** Who describes it: a per-cluster profile, a project in the workspace or from outside, or a tenant's resource. */
+  author: 'platform' | 'workspace' | 'sender' | 'resource';
+  /** Whether the revision changes `controllers`, which is all of the workspace that goes into a resource's children. */
+  hasNewSettings: boolean;
+  /** How the owners of its source have fared, itself among them. */
+  peers: { fine: number; waiting: number; failed: number };
+  /** Whether the pass wrote an object of this one's kind and name in another namespace. */
+  isTakenElsewhere(key: string): boolean;
+  /** The keys of its objects that a rollout has changed and waits for, and of those that someone keeps changing. */
+  awaited: string[];
+  contested: string[];
+  /** How its project, or the resources, fare today in a dry run of the last good revision. */
+  trial: OwnerResult[] | 'not run' | 'impossible';
+}
+
+/** `unknown`: it takes a trial. */
+export interface Blame {
+  on: 'revision' | 'tenant' | 'unknown';
+  reason: string;
+}
+
+type Ended = Pick<ClusterStatus, 'cluster' | 'epoch' | 'revision' | 'at' | 'durationMs'>;
+
 const MOST_ORPHANS_KEPT = 20;
 
 export function isTroubled({ state }: OwnerResult): boolean {
@@ -11,15 +36,19 @@ export function isTroubled({ state }: OwnerResult): boolean {
 /** A cluster's status after a whole pass, with whether that has proven the revision. */
 export function statusAfter(
   before: ClusterStatus | undefined,
-  pass: Pick<ClusterStatus, 'cluster' | 'epoch' | 'revision' | 'at' | 'durationMs'>,
+  pass: Ended,
   result: PassResult,
+  acquitted: ReadonlySet<string> = new Set(),
 ): ClusterStatus {
   const { counts, problems, orphans, owners, ending } = result;
-  const excused = (before?.revision === pass.revision ? undefined : before?.background) ?? before?.excused ?? [];
-  const obstacle = before?.proven === pass.revision ? undefined : obstacleIn(result, excused);
+  const excused = excusedFor(before, pass.revision);
+  const known = [...excused, ...acquittedUnder(before, pass.revision)];
+  const suspects = suspectsIn(before, pass.revision, result).filter(({ id }) => !acquitted.has(id));
+  const obstacle = before?.proven === pass.revision ? undefined : obstacleIn(result, suspects);
   const isComplete = ending === 'complete';
   const troubled = owners.filter(isTroubled);
-  const troubles = troubled.flatMap((owner) => troublesOf(owner, excused));
+  const troubles = troubled.flatMap((owner) => troublesOf(owner, known));
+  const suspected = new Set(suspects);
   const proven = obstacle ? before?.proven : pass.revision;
   return {
     ...pass,
@@ -31,25 +60,98 @@ export function statusAfter(
     orphanCount: isComplete ? orphans.length : (before?.orphanCount ?? 0),
     proven,
     excused: isComplete && !obstacle ? troubles : excused,
+    acquitted: obstacle && troubled.flatMap((owner) => (suspected.has(owner) ? [] : troublesOf(owner, known))),
     background: isComplete && !proven && troubled.length < owners.length / 2 ? troubles : undefined,
     obstacle,
   };
 }
 
-/** Why a pass does not show its revision to be healthy, if it does not. */
-function obstacleIn({ problems, owners, ending }: PassResult, excused: string[]): ClusterStatus['obstacle'] {
-  const [problem] = problems;
-  if (problem) return { state: 'failed', message: problem };
-  const pardoned = new Set(excused);
+/** The owners with a trouble that may be this revision's doing, failures first. */
+export function suspectsIn(before: ClusterStatus | undefined, revision: string, { owners }: PassResult): OwnerResult[] {
+  if (before?.proven === revision) return [];
+  const known = [...excusedFor(before, revision), ...acquittedUnder(before, revision)];
+  const pardoned = new Set(known);
   const isExcused = (owner: OwnerResult): boolean =>
-    troublesOf(owner, excused).every((trouble) => pardoned.has(trouble)) ||
+    troublesOf(owner, known).every((trouble) => pardoned.has(trouble)) ||
     // 0.1.0 stored a digest of the wording, which stands until a pass has proven a revision.
     pardoned.has(digestOf(`${owner.id} ${owner.message?.replace(/:\d+/g, '') ?? ''}`));
-  const troubled = owners.filter((owner) => isTroubled(owner) && !isExcused(owner));
-  const worst = troubled.find(({ state }) => state === 'failed') ?? troubled[0];
+  const suspects = owners.filter((owner) => isTroubled(owner) && !isExcused(owner));
+  return suspects.sort((a, b) => Number(b.state === 'failed') - Number(a.state === 'failed'));
+}
+
+/** Whether a suspect's trouble is the revision's doing, or would be there under any. In doubt it is the revision's. */
+export function blameFor(owner: OwnerResult, evidence: Evidence): Blame {
+  const { author, peers, trial } = evidence;
+  const tenant = (reason: string): Blame => ({ on: 'tenant', reason });
+  const revision = (reason: string): Blame => ({ on: 'revision', reason });
+  const causes = owner.causes.filter((cause) => cause.startsWith(owner.state));
+  const hasPeer = peers.fine + (owner.state === 'failed' ? peers.waiting : 0) > 0;
+  if (author === 'platform') return revision('no tenant has a hand in it');
+  if (author === 'resource') {
+    if (!evidence.hasNewSettings) return tenant('the revision changes nothing about its children');
+    const isBackingOff = owner.state === 'failed' && !owner.phase;
+    if (owner.isInvalid || !(isBackingOff || causes.some(objectOf))) return tenant('the resource itself is at fault');
+  }
+  const isObstructed = (cause: string): boolean =>
+    owner.obstructed?.includes(cause) === true && evidence.isTakenElsewhere(objectOf(cause));
+  if (causes.length > 0 && causes.every(isObstructed)) return tenant('its namespace is in the way of what others took');
+
+  if (trial === 'not run') return { on: 'unknown', reason: 'it may fare no better under the last good revision' };
+  const then = trial === 'impossible' ? undefined : trial.find(({ id }) => id === owner.id);
+  if (then) {
+    if (!recursIn(then, owner, evidence, isObstructed)) return revision('it fares better under the last good revision');
+    // The last good revision may have lost a secret since, and a Pod that we replace takes a while to end.
+    const isSame = wordingOf(then) === wordingOf(owner) && !causes.some((cause) => cause.startsWith('waiting Pod/'));
+    return isSame || hasPeer ? tenant('it fares no better under the last good revision') : revision('none is healthy');
+  }
+  if (author === 'resource' && hasPeer) return tenant('the same settings serve others');
+  if (author === 'sender' && trial === 'impossible' && peers.fine > peers.failed + peers.waiting)
+    return tenant('most tenants are healthy');
+  if (author === 'sender' && hasPeer && trial !== 'impossible' && trial.length > 0 && trial.every(isTroubled))
+    return tenant('its project fares no better in the domains of the last good revision');
+  return revision('nothing shows that it would fail without it');
+}
+
+/** Whether all that is wrong with the owner is wrong under the last good revision too, or only waits behind what is. */
+function recursIn(
+  then: OwnerResult,
+  { state, causes }: OwnerResult,
+  { awaited, contested }: Evidence,
+  isObstructed: (cause: string) => boolean,
+): boolean {
+  const own = causes.filter((cause) => cause.startsWith(state));
+  const isAwaited = (cause: string): boolean => awaited.includes(objectOf(cause));
+  const isOld = (cause: string): boolean =>
+    then.causes.includes(cause) ||
+    (state === 'failed' ? isObstructed(cause) : contested.includes(objectOf(cause)) && !isAwaited(cause));
+  return own.some(isOld) && own.every((cause) => isOld(cause) || (state === 'waiting' && !isAwaited(cause)));
+}
+
+/** Why a pass does not show its revision to be healthy, if it does not. */
+function obstacleIn({ problems, ending }: PassResult, [worst]: OwnerResult[]): ClusterStatus['obstacle'] {
+  const [problem] = problems;
+  if (problem) return { state: 'failed', message: problem };
   if (worst)
     return { state: worst.state === 'failed' ? 'failed' : 'waiting', message: `${worst.id}: ${worst.message}` };
   return ending === 'complete' ? undefined : { state: 'waiting', message: 'the pass is not finished' };
+}
+
+function excusedFor(before: ClusterStatus | undefined, revision: string): string[] {
+  return (before?.revision === revision ? undefined : before?.background) ?? before?.excused ?? [];
+}
+
+function acquittedUnder(before: ClusterStatus | undefined, revision: string): string[] {
+  return (before?.revision === revision && before.acquitted) || [];
+}
+
+/** The key of the object that a cause is about, if it is about one. */
+function objectOf(cause: string): string {
+  return cause.includes('/') ? cause.slice(cause.indexOf(' ') + 1) : '';
+}
+
+/** Without the places in the workspace, which any edit can move. */
+function wordingOf({ message = '' }: OwnerResult): string {
+  return message.replace(/[^\s(]+:\d+/g, '');
 }
 
 /** What is wrong with an owner, however it is worded. What waits behind its failure is no trouble of its own. */

@@ -15,7 +15,7 @@ import { type Controller, type Declaration, deletionOf } from './controller.ts';
 import { DEFINITIONS, type Shape, shapeOf, typeDefinedBy } from './definitions.ts';
 import { Intake, type Refusal } from './intake.ts';
 import { Reader } from './reader.ts';
-import { GoneError } from './reasons.ts';
+import { GoneError, isBadSchedule } from './reasons.ts';
 import { reportOn } from './report.ts';
 
 export interface DeclaredOptions {
@@ -84,7 +84,18 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
       if (now?.uid !== uid || now.deletionTimestamp) throw new GoneError(`${describe(resource)} has just been deleted`);
     };
     const report: ControllerPolicy['report'] = (outcome) => reportOn(resource, shape, declaration.status, outcome);
-    return [{ id, render, controller: { prerequisites, confirm, report: mode === 'report' ? undefined : report } }];
+    return [
+      {
+        id,
+        render,
+        controller: {
+          prerequisites,
+          confirm,
+          isInvalid: isBadSchedule,
+          report: mode === 'report' ? undefined : report,
+        },
+      },
+    ];
   };
 
   return {

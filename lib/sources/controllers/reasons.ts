@@ -40,7 +40,11 @@ export function specOf<Spec>(resource: LiveObject, schema: z.ZodType<Spec>): Spe
 
 export function reasonFor(state: 'waiting' | 'failed', cause: unknown): string {
   if (cause instanceof InvalidError || cause instanceof MissingError) return cause.reason;
-  // The server judges a schedule, since only it knows exactly which forms it takes.
-  if (hasStatus(cause, 422) && cause.causes.some(({ field }) => field === 'spec.schedule')) return 'InvalidSchedule';
+  if (isBadSchedule(cause)) return 'InvalidSchedule';
   return state === 'waiting' ? 'Waiting' : 'ApplyFailed';
+}
+
+/** The server judges a schedule, since only it knows exactly which forms it takes. */
+export function isBadSchedule(cause: unknown): boolean {
+  return hasStatus(cause, 422) && cause.causes.some(({ field }) => field === 'spec.schedule');
 }
