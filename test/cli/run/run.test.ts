@@ -172,6 +172,8 @@ test("a project that appears in Flyte takes the fast path, and Flyte's failure s
   const run = await startRun(scenario, '--interval', '1');
   await run.ready();
   admin.projects = [{ id: 'a' }];
+  admin.domains = ['research'];
+  await run.waitForOutput(/"WARN".*Flyte has the domain ..research/);
   await valueIn(scenario, 'app').toBe('1');
   await expect
     .poll(async () => (await fetch(`${run.url}/metrics`)).text())

@@ -42,6 +42,23 @@ test('a rollout stops, is repaired behind, takes a new project and is rolled bac
   await stopRepairAndRollBack(mode, east, west);
 });
 
+test("a sender's bad project and a tenant's finalizer stop no rollout", async () => {
+  const it = await Installation.create(
+    { ...settings(), projectValues: ['probe'], clusters: { canary: { labels: { canary: 'yes' } } } },
+    { canary: east.kubeconfig, prod: west.kubeconfig },
+  );
+  it.templates = TEMPLATES;
+  await it.roll();
+  await stack.putEvent('Project Created', { id: 'bad', values: { probe: NOT_A_LABEL } });
+  await stack.deliver();
+  const app = `/api/v1/namespaces/a-${it.id}/configmaps/app`;
+  await east.api('PATCH', app, { metadata: { finalizers: ['example.test/mine'] } });
+  await east.api('DELETE', app);
+  it.config.values.size = 'large';
+  await it.roll();
+  expect(await it.sizesOn(west)).toEqual({ a: 'large', bad: 'large' });
+});
+
 test('a revision that stops at the first wave still resumes a paused cluster behind it', async () => {
   const it = await Installation.create(
     { ...settings(), clusters: { canary: { labels: { canary: 'yes' } }, prod: { paused: true } } },

@@ -64,6 +64,7 @@ test("a tick provisions Flyte's new projects, and still queues the passes when F
   const admin = await AdminServer.start();
   admin.client = { id: 'kubestamp', secret: 'client-secret', sentIn: 'header' };
   admin.projects = [{ id: 'snacks' }];
+  admin.domains = ['research'];
   const it = await Installation.create({ projects: {} });
   const clientSecret = { secret: await it.store('flyte', admin.client.secret) };
   it.config.flyte = { endpoint: admin.url, clientId: admin.client.id, clientSecret };
@@ -72,6 +73,8 @@ test("a tick provisions Flyte's new projects, and still queues the passes when F
   await stack.drain(stack.deployed.outputs.PassQueue);
   await stack.deliver();
   expect(await it.sizesOn(east)).toEqual({ snacks: 'small' });
+  const warning = { level: 'WARN', message: expect.stringContaining('Flyte has the domain "research"') };
+  expect(stack.logs).toContainEqual(expect.objectContaining(warning));
 
   admin.intercept = () => 'no answer';
   expect(await stack.invoke('dispatch', {}, 6000)).toEqual({});
