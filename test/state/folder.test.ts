@@ -11,6 +11,7 @@ import {
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import { StateFolder } from '../../lib/state/sqlite/folder.ts';
 import { run } from '../../scripts/local/process.ts';
 import { kubestamp, spawnKubestamp } from '../support/cli.ts';
 import { configMap } from '../support/objects.ts';
@@ -157,4 +158,13 @@ test('a full disk stops a write with one line, loses nothing, and still lets the
   });
   expect(await add(10_000, 'd')).toMatchObject({ status: 0 });
   expect(await projectIds('-C', folder)).toEqual(['b', 'd']);
+});
+
+test('a folder that is closed holds no file open, so that it can be copied', async () => {
+  const folder = newFolder();
+  {
+    using state = new StateFolder(folder);
+    await state.write((file) => file.put({ pk: 'a', sk: 'b' }));
+  }
+  expect(readdirSync(folder).filter((name) => name.startsWith('state.db'))).toEqual(['state.db']);
 });

@@ -1,6 +1,7 @@
-import { DatabaseSync, type SQLOutputValue, type SQLTagStore } from 'node:sqlite';
+import { DatabaseSync, type SQLOutputValue, type StatementSync } from 'node:sqlite';
 import { crc32 } from 'node:zlib';
 import { NewerFormatError } from '../../base/errors.ts';
+import { once } from '../../base/memo.ts';
 import type { Item, Key } from '../table.ts';
 
 type Row = Record<string, SQLOutputValue>;
@@ -21,12 +22,11 @@ const LAYOUT = `
  */
 export class StateFile implements Disposable {
   readonly #database: DatabaseSync;
-  readonly #sql: SQLTagStore;
+  readonly #statements = new Map<string, StatementSync>();
 
   /** Given `items`, it makes a new file of them. Otherwise it checks all of the one that is there. */
   constructor(location: string | URL, items?: Item[]) {
     this.#database = new DatabaseSync(location, { timeout: BUSY_MS });
-    this.#sql = this.#database.createTagStore();
     try {
       if (items) this.#fill(items);
       else this.#transaction('BEGIN', () => this.#check());
@@ -39,18 +39,20 @@ export class StateFile implements Disposable {
   }
 
   get({ pk, sk }: Key): Item | undefined {
-    return this.#sql.all`SELECT * FROM items WHERE pk = ${pk} AND sk = ${sk}`.map(itemOf)[0];
+    return this.#sql('SELECT * FROM items WHERE pk = ? AND sk = ?').all(pk, sk).map(itemOf)[0];
   }
 
   query(pk: string, prefix: string): Item[] {
-    return this.#sql.all`SELECT * FROM items
-      WHERE pk = ${pk} AND sk >= ${prefix} AND sk < ${prefix} || x'ff' ORDER BY sk`.map(itemOf);
+    return this.#sql(`SELECT * FROM items
+      WHERE pk = ? AND sk >= ? AND sk < ? || x'ff' ORDER BY sk`)
+      .all(pk, prefix, prefix)
+      .map(itemOf);
   }
 
   /** Checks them first, since a copy of them would no longer show that one is missing. */
   all(): Item[] {
     this.#transaction('BEGIN', () => this.#check());
-    return this.#sql.all`SELECT * FROM items`.map(itemOf);
+    return this.#sql('SELECT * FROM items').all().map(itemOf);
   }
 
   /** `put` and `delete` belong in here. No other process writes meanwhile. */
@@ -63,15 +65,17 @@ export class StateFile implements Disposable {
     const json = JSON.stringify(Object.entries(attributes).flatMap(([name, value]) => encode(name, value)));
     const checksum = checksumOf({ pk, sk, json });
     this.delete(item);
-    this.#sql.run`INSERT INTO items VALUES (${pk}, ${sk}, ${json}, ${checksum})`;
-    this.#sql.run`UPDATE total SET checksum = checksum + CAST(${checksum} AS INTEGER)`;
+    this.#sql('INSERT INTO items VALUES (?, ?, ?, ?)').run(pk, sk, json, checksum);
+    this.#sql('UPDATE total SET checksum = checksum + CAST(? AS INTEGER)').run(checksum);
     return item;
   }
 
   delete({ pk, sk }: Key): void {
-    this.#sql
-      .run`UPDATE total SET checksum = total.checksum - items.checksum FROM items WHERE pk = ${pk} AND sk = ${sk}`;
-    this.#sql.run`DELETE FROM items WHERE pk = ${pk} AND sk = ${sk}`;
+    this.#sql('UPDATE total SET checksum = total.checksum - items.checksum FROM items WHERE pk = ? AND sk = ?').run(
+      pk,
+      sk,
+    );
+    this.#sql('DELETE FROM items WHERE pk = ? AND sk = ?').run(pk, sk);
   }
 
   /** Empties the write-ahead log, whose damage SQLite would take for its end. A stalled reader delays this a second. */
@@ -87,6 +91,11 @@ export class StateFile implements Disposable {
     this.#database.close();
   }
 
+  /** Not a tag store, whose statements keep the file open after `close`. */
+  #sql(text: string): StatementSync {
+    return once(this.#statements, text, () => this.#database.prepare(text));
+  }
+
   #fill(items: Item[]): void {
     this.write(() => {
       this.#database.exec(LAYOUT);
@@ -96,12 +105,14 @@ export class StateFile implements Disposable {
   }
 
   #check(): void {
-    const format = Number(this.#sql.get`PRAGMA user_version`?.user_version);
+    const format = Number(this.#sql('PRAGMA user_version').get()?.user_version);
     if (format > FORMAT) throw new NewerFormatError('its file', format, FORMAT);
-    if (this.#sql.get`PRAGMA integrity_check(1)`?.integrity_check !== 'ok') throw new Error('its structure is broken');
-    for (const row of this.#sql.iterate`SELECT * FROM items`) checked(row);
-    const missing = this.#sql
-      .get`SELECT 1 WHERE (SELECT checksum FROM total) IS NOT (SELECT ifnull(sum(checksum), 0) FROM items)`;
+    if (this.#sql('PRAGMA integrity_check(1)').get()?.integrity_check !== 'ok')
+      throw new Error('its structure is broken');
+    for (const row of this.#sql('SELECT * FROM items').iterate()) checked(row);
+    const missing = this.#sql(
+      'SELECT 1 WHERE (SELECT checksum FROM total) IS NOT (SELECT ifnull(sum(checksum), 0) FROM items)',
+    ).get();
     if (missing) throw new Error('a record is missing');
   }
 
