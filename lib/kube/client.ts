@@ -5,7 +5,7 @@ import type { Request } from './connection.ts';
 import { apiPathOf, Discovery, pathSegment, type Resource } from './discovery.ts';
 import { absent, KubeError } from './errors.ts';
 import { type Chunks, type List, linesOf, partsOf } from './long-replies.ts';
-import type { LiveObject, Manifest, ObjectRef } from './manifest.ts';
+import { keyOf, type LiveObject, type Manifest, type ObjectRef } from './manifest.ts';
 import { refusalOf, Transport, type TransportOptions } from './transport.ts';
 
 export interface ClientOptions extends TransportOptions {
@@ -55,6 +55,7 @@ export class KubeClient {
   readonly discovery: Discovery;
   readonly #transport: Transport;
   readonly #options: ClientOptions;
+  readonly #warnings = new Map<string, string[]>();
   #access?: Access;
 
   constructor(options: ClientOptions) {
@@ -66,6 +67,17 @@ export class KubeClient {
   /** How many requests the cluster is trusted with at once, for now. */
   get concurrency(): number {
     return this.#transport.throttle.concurrency;
+  }
+
+  spareSlot(): Disposable {
+    return this.#transport.throttle.spareSlot();
+  }
+
+  /** What the server warned of at the object's last apply. Nothing if there has been none since this was last asked. */
+  takeWarnings(object: ObjectRef): string[] | undefined {
+    const warnings = this.#warnings.get(keyOf(object));
+    this.#warnings.delete(keyOf(object));
+    return warnings;
   }
 
   /** How the cluster was last opened. It is the same object for as long as the kubeconfig is the same. */
@@ -80,6 +92,7 @@ export class KubeClient {
     if (access?.server.href !== this.#access?.server.href) this.discovery.forget();
     this.#access = access;
     this.discovery.doubt();
+    this.#warnings.clear();
   }
 
   close(): Promise<void> {
@@ -206,8 +219,12 @@ export class KubeClient {
   async #write(resource: Resource, request: Request, dryRun = false, query: Query = {}): Promise<LiveObject> {
     const { fieldManager, chaos } = this.#options;
     const path = request.path + queryOf({ fieldManager, ...query, dryRun: dryRun ? 'All' : undefined });
-    const send = (): Promise<{ body: LiveObject }> => this.#transport.request({ ...request, path });
-    return received(resource, (await (dryRun ? send() : chaos(send))).body);
+    const send = (): Promise<{ body: LiveObject; warnings?: string[] }> =>
+      this.#transport.request({ ...request, path });
+    const { body, warnings = [] } = await (dryRun ? send() : chaos(send));
+    const object = received(resource, body);
+    if (query === APPLY) this.#warnings.set(keyOf(object), warnings);
+    return object;
   }
 }
 

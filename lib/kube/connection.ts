@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { type Dispatcher, Pool, ProxyAgent } from 'undici';
@@ -20,10 +21,12 @@ export interface Request {
 export interface Reply {
   status: number;
   retryAfterSeconds?: number;
+  warnings?: string[];
   text: string;
   chunks?: Chunks;
 }
 
+const MOST_WARNINGS = 5;
 const LONGEST_CONNECT_MS = 5000;
 const LOOPBACK = /^(127\.|localhost$|\[::1\]$)/;
 
@@ -55,8 +58,11 @@ export class Connection {
   }
 
   async send(request: Request, timeoutMs: number): Promise<Reply> {
+    // One deadline for the whole answer, however slowly it trickles. An emitter costs far less than an AbortSignal.
+    const signal = new EventEmitter();
+    const deadline = setTimeout(() => signal.emit('abort'), timeoutMs);
     try {
-      const timeouts = { headersTimeout: timeoutMs, bodyTimeout: timeoutMs };
+      const timeouts = { signal, headersTimeout: timeoutMs, bodyTimeout: timeoutMs };
       const { statusCode, headers, body } = await this.#dispatch(
         request,
         this.#compress ? 'gzip' : undefined,
@@ -66,12 +72,15 @@ export class Connection {
       if (request.streams && statusCode === 200)
         return { status: 200, ...(await textOrChunks(body, zipped, timeoutMs)) };
       const text = zipped ? (await promisify(gunzip)(await body.arrayBuffer())).toString() : await body.text();
-      return { status: statusCode, retryAfterSeconds: Number(headers['retry-after']) || undefined, text };
+      const retryAfterSeconds = Number(headers['retry-after']) || undefined;
+      return { status: statusCode, retryAfterSeconds, warnings: warningsIn(headers.warning), text };
     } catch (error) {
       const { code = '' } = error as NodeJS.ErrnoException;
-      if (!/^UND_ERR_.*_TIMEOUT$/.test(code)) throw error;
+      if (!/^UND_ERR_(.*_TIMEOUT|ABORTED)$/.test(code)) throw error;
       const waitedMs = code === 'UND_ERR_CONNECT_TIMEOUT' ? this.#connectTimeoutMs : timeoutMs;
       throw new DOMException(`no answer in ${waitedMs / 1000} s`, 'TimeoutError');
+    } finally {
+      clearTimeout(deadline);
     }
   }
 
@@ -110,4 +119,10 @@ export class Connection {
       ...limits,
     });
   }
+}
+
+/** Each reads `299 - "TEXT"`, and a proxy may join them with commas. */
+function warningsIn(header: string | string[] | undefined): string[] | undefined {
+  const quoted = header && [...String(header).matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)];
+  return quoted ? quoted.slice(0, MOST_WARNINGS).map(([, text = '']) => text.replace(/\\(.)/g, '$1')) : undefined;
 }

@@ -48,3 +48,13 @@ export function isImmutable(error: unknown): boolean {
 export function absent(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
+
+/** For `catch`: a question that the server will not answer is left open. */
+export function unanswered(error: unknown): undefined {
+  if (error instanceof UnreachableError) throw error;
+}
+
+/** An entry of the object's `managedFields` is of a version that its CRD no longer has. No apply succeeds until that is mended. */
+export function namesDroppedVersion(error: unknown): error is KubeError {
+  return hasStatus(error, 500) && error.message.includes('convert CR to an invalid group/version');
+}

@@ -51,3 +51,11 @@ export function safeAccountOf({ status, message, causes }: KubeError, maskField:
   const details = [...new Set(faults)].slice(0, MOST_CAUSES).join('; ');
   return `${refuser}${details && `: ${details}`}. Its own words are left out, as they may quote a secret`;
 }
+
+const SAFE_WARNING =
+  /^(would violate PodSecurity "[\w.:]+"|[\w./]+ \w+ is deprecated in v[\d.]+\+|Validation failed for ValidatingAdmissionPolicy '[\w.-]+')/;
+
+/** The start of a warning, where the server's own words stand. */
+export function safeWarningOf(text: string): string {
+  return `${SAFE_WARNING.exec(text)?.[0] ?? 'the server warns of it'}. The rest is left out, as it may quote a secret`;
+}

@@ -3,12 +3,14 @@ import pLimit, { type LimitFunction } from 'p-limit';
 
 export const MOST_IN_FLIGHT = 64;
 const FIRST_IN_FLIGHT = 32;
+const FEWEST_AT_START = 8;
 
 /** Decides how many requests one cluster gets at once: one more while it keeps up, half as many when it does not. */
 export class Throttle {
   readonly #limit: LimitFunction;
   readonly #most: number;
   readonly #spacingMs: number;
+  #spare = 0;
   #nextStart = 0;
   #lastCut = 0;
   #streak = 0;
@@ -22,7 +24,22 @@ export class Throttle {
   }
 
   get concurrency(): number {
-    return this.#limit.concurrency;
+    return this.#limit.concurrency - this.#spare;
+  }
+
+  /** One more, for as long as a request that hangs holds one. */
+  spareSlot(): Disposable {
+    const add = (count: number): void => {
+      this.#spare += count;
+      this.#limit.concurrency += count;
+    };
+    add(1);
+    return { [Symbol.dispose]: () => add(-1) };
+  }
+
+  /** What slowed the last pass may be over, and at one request at a time it would take long to find out. */
+  recover(): void {
+    this.#allow(Math.max(this.concurrency, FEWEST_AT_START));
   }
 
   run<T>(request: () => Promise<T>): Promise<T> {
@@ -32,7 +49,7 @@ export class Throttle {
   keptUp(): void {
     if (++this.#streak < this.concurrency) return;
     this.#streak = 0;
-    this.#limit.concurrency = Math.min(this.#most, this.concurrency + 1);
+    this.#allow(this.concurrency + 1);
   }
 
   /** Requests sent before the last cut say nothing about the present limit. */
@@ -40,7 +57,11 @@ export class Throttle {
     this.#streak = 0;
     if (sentAt <= this.#lastCut) return;
     this.#lastCut = performance.now();
-    this.#limit.concurrency = Math.ceil(this.concurrency / 2);
+    this.#allow(Math.ceil(this.concurrency / 2));
+  }
+
+  #allow(concurrency: number): void {
+    this.#limit.concurrency = Math.min(this.#most, concurrency) + this.#spare;
   }
 
   #nextTurn(): Promise<void> {

@@ -37,6 +37,7 @@ export class Transport {
   /** Picks up a changed kubeconfig, and gives a cluster that was down another chance. */
   async open(): Promise<Connection | undefined> {
     this.#down = undefined;
+    this.throttle.recover();
     return this.#renew(false).catch(() => undefined);
   }
 
@@ -46,7 +47,7 @@ export class Transport {
     return current && current.access.expires > Date.now() ? current : this.#renew(true);
   }
 
-  async request<T>(request: Request): Promise<{ status: number; body: T }> {
+  async request<T>(request: Request): Promise<{ body: T } & Pick<Reply, 'status' | 'warnings'>> {
     let reauthenticated = false;
     for (let attempt = 1; ; attempt++) {
       const connection = await this.connection();
@@ -54,7 +55,11 @@ export class Transport {
       if (reply instanceof Error) {
         await this.#survive(reply, attempt, connection);
       } else if (reply.status < 300) {
-        return { status: reply.status, body: (reply.chunks as T | undefined) ?? parseReply(reply) };
+        return {
+          status: reply.status,
+          warnings: reply.warnings,
+          body: (reply.chunks as T | undefined) ?? parseReply(reply),
+        };
       } else if (reply.status === 401) {
         if (reauthenticated) throw this.#giveUp(connection, "it refuses the kubeconfig's credentials (401)");
         reauthenticated = true;
@@ -76,6 +81,9 @@ export class Transport {
     const timeoutMs = Math.min(request.timeoutMs ?? Number.POSITIVE_INFINITY, this.#options.timeoutMs);
     const sentAt = performance.now();
     const reply = await connection.send(request, timeoutMs).catch((error: Error) => error);
+    // A webhook that hangs says nothing of the server's load.
+    if (!(reply instanceof Error) && reply.status === 500 && reply.text.includes('failed calling webhook'))
+      return reply;
     const refused = reply instanceof Error || reply.status === 429 || reply.status === 504;
     if (refused || performance.now() - sentAt > this.#options.timeoutMs * SLOW) this.throttle.struggled(sentAt);
     else this.throttle.keptUp();
