@@ -21,7 +21,12 @@ export function isPersistent(streak: Streak): boolean {
 }
 
 /** Whether it is too early to try the same thing again. */
-export function mustPause(streak: Streak | undefined, signature: string, now: number): boolean {
+export function mustPause(
+  streak: Streak | undefined,
+  signature: string,
+  now: number,
+  longestMs = LONGEST_PAUSE_MS,
+): boolean {
   if (streak?.signature !== signature || !isPersistent(streak)) return false;
-  return now < streak.at + Math.min(FIRST_PAUSE_MS * 2 ** (streak.count - PATIENCE), LONGEST_PAUSE_MS);
+  return now < streak.at + Math.min(FIRST_PAUSE_MS * 2 ** (streak.count - PATIENCE), longestMs);
 }

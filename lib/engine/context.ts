@@ -3,6 +3,8 @@ import type { KubeClient } from '../kube/client.ts';
 import type { Redactor } from '../kube/redactor.ts';
 import type { Ledger } from '../state/ledger.ts';
 import type { Identity } from './object/marks.ts';
+import type { Owner } from './source.ts';
+import type { Stragglers } from './stragglers.ts';
 
 /** What every phase of a pass is given. No phase changes it. */
 export interface Context {
@@ -17,6 +19,11 @@ export interface Context {
   partial?: boolean;
   /** Other owners are rendered, to know what they want, and left alone. */
   inScope?(ownerId: string): boolean;
+  /** Whether the owner's input is still the one that is stored, by a fresh read. */
+  isNewest?(owner: Owner): Promise<boolean>;
+  /** Which objects and kinds to ask about afresh. A plan and a partial pass take no turn. */
+  verify?: 'all' | { turn: number; passesPerDay?: number };
+  stragglers: Stragglers;
   /** Epoch milliseconds. */
   now: number;
   /** Once it aborts, the pass starts nothing more, and saves its place. */

@@ -2,7 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { valueAt } from '../base/json.ts';
 import { once } from '../base/memo.ts';
 import { hasStatus, UnknownKindError } from '../kube/errors.ts';
-import { describe, isDefinition, isNamespace, keyOf, type Manifest, namespaceOf } from '../kube/manifest.ts';
+import {
+  describe,
+  groupKindOf,
+  isDefinition,
+  isNamespace,
+  keyOf,
+  type Manifest,
+  namespaceOf,
+  type ObjectRef,
+} from '../kube/manifest.ts';
 import type { Context } from './context.ts';
 import type { Catalog } from './live/catalog.ts';
 import { isGuardrail } from './object/kinds.ts';
@@ -17,6 +26,7 @@ export interface DryRunWriter extends Writer {
 }
 
 const BY_GUARDRAIL = /is forbidden: (\[?(exceeded|failed) quota|violates PodSecurity|\[?m(ax|in)imum \S+ usage per)/;
+const IN_THE_WAY = /already|conflict|in use|duplicate|exceeded quota/i;
 const MISSING = /"([^"]+)" not found|name (\S+) was found/;
 
 /** For `plan`. An update has had its dry run by now, to find its fields, so only a creation is sent. */
@@ -25,6 +35,8 @@ export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): Dr
   /** As `NAMESPACE/NAME`, since a refusal does not spell a kind as we do. */
   const createdNames = new Set<string>();
   const deleted = new Set<string>();
+  const vacated = new Set<string>();
+  const placeOf = (object: ObjectRef): string => `${groupKindOf(object)} ${object.metadata.namespace}`;
   const withNewGuardrails = new Set<string | undefined>();
   const checks = new Map<string, Promise<Doubt>>();
   const doubts = new Map<string, Set<string>>();
@@ -61,6 +73,8 @@ export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): Dr
     const { namespace = '' } = manifest.metadata;
     if ((error instanceof UnknownKindError || hasStatus(error, 422, 500)) && catalog.definitionOf(manifest))
       return 'this plan changes its CustomResourceDefinition';
+    if (hasStatus(error, 400, 403, 409, 422) && vacated.has(placeOf(manifest)) && IN_THE_WAY.test(error.message))
+      return 'it takes the place of an object that this plan deletes';
     if (!hasStatus(error, 403, 404)) return undefined;
     if (BY_GUARDRAIL.test(error.message) && withNewGuardrails.has(namespace))
       return 'this plan changes the guardrail that refuses it now';
@@ -87,7 +101,10 @@ export function dryRunWriter({ client, cluster }: Context, catalog: Catalog): Dr
     patch: async () => undefined,
     post: async (_, object) => plan(object),
     mayDelete: async () => true,
-    delete: async (_, object) => void deleted.add(keyOf(object)),
+    async delete(_, object) {
+      deleted.add(keyOf(object));
+      vacated.add(placeOf(object));
+    },
     store: async () => {},
     excuses(manifest, error) {
       const excuse = excuseFor(manifest, error);

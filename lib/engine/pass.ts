@@ -12,10 +12,13 @@ import { Catalog } from './live/catalog.ts';
 import { observe } from './live/observe.ts';
 import { Snapshot } from './live/snapshot.ts';
 import { review } from './plan/review.ts';
-import { holdIn, type PruneOptions, preparePruning, prune } from './prune/prune.ts';
+import type { PruneOptions } from './prune/candidates.ts';
+import { roomMaker } from './prune/make-room.ts';
+import { holdIn, preparePruning } from './prune/prepare.ts';
+import { prune } from './prune/prune.ts';
 import { record, warningsOfState } from './record/record.ts';
 import { outcomesOf } from './record/summarize.ts';
-import { countsOf, type PassResult } from './result.ts';
+import { countsOf, type PassResult, warningsAmong } from './result.ts';
 import { clusterWriter, type Writer } from './write.ts';
 
 export interface PassOptions extends Omit<Context, 'now' | 'signal' | 'abort'>, ApplyOptions, PruneOptions {
@@ -83,10 +86,13 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
   const prepared = await makePrerequisites(context, writer, catalog, runs);
   const hold = pruning?.hold ?? holdIn(context);
   const before = [...known, ...prepared.problems];
-  const applied = await apply(context, writer, { runs, snapshot, catalog, hold }, resolved.objects, before);
+  const makeRoom = pruning && roomMaker(context, writer, pruning, before);
+  const applied = await apply(context, writer, { runs, snapshot, catalog, hold, makeRoom }, resolved.objects, before);
   const pruned =
     pruning && !context.signal.aborted
-      ? await prune(context, writer, pruning, [...before, ...applied.problems]).catch(context.abort)
+      ? await prune(context, writer, pruning, { ...applied, problems: [...before, ...applied.problems] }).catch(
+          context.abort,
+        )
       : undefined;
 
   const problems = [...before, ...applied.problems, ...(pruned?.problems ?? [])];
@@ -114,7 +120,11 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
       ...applied.clusterProblems,
       ...(pruned?.clusterProblems ?? []),
     ],
-    warnings: [...stateWarnings, ...(dryRun?.unchecked() ?? [])],
+    warnings: [
+      ...stateWarnings,
+      ...warningsAmong(applied.warned).map((text) => `cluster ${context.cluster}: ${text}`),
+      ...(dryRun?.unchecked() ?? []),
+    ],
     listed: [...snapshot.listings.values()].filter((each) => each.state === 'listed'),
     postponed: pruned?.postponed,
   };

@@ -1,8 +1,10 @@
 import { messageOf } from '../base/errors.ts';
 import type { JsonMap } from '../base/json.ts';
-import { UnreachableError } from '../kube/errors.ts';
-import type { ObjectRef } from '../kube/manifest.ts';
+import type { Resource } from '../kube/discovery.ts';
+import { type KubeError, UnreachableError } from '../kube/errors.ts';
+import { describe, type Manifest, type ObjectRef } from '../kube/manifest.ts';
 import type { Counts, Orphan } from '../state/cluster-status.ts';
+
 import type { AppliedObject, Drift, Feature, OwnerState } from '../state/summary.ts';
 import type { FieldChange } from './object/content.ts';
 import { type Listed, type Step, WaitingError } from './source.ts';
@@ -66,6 +68,14 @@ export interface OwnerProgress {
   /** How many of its objects the pass has not come to. */
   pending: number;
 }
+
+/** Deletes the owner's unwanted object on whose account the server refuses a new one, if there is one. */
+export type MakeRoom = (
+  owner: string,
+  resource: Resource,
+  manifest: Manifest,
+  refusal: KubeError,
+) => Promise<Change | undefined>;
 
 export interface OwnerResult {
   id: string;
@@ -133,4 +143,21 @@ export function problemOf(cause: unknown, subject?: string, text = messageOf(cau
 
 export function haltedBy(problems: Problem[]): Set<string> {
   return new Set(problems.flatMap(({ owner, halts }) => (halts ? [owner] : [])));
+}
+
+/** The server's warnings, once for each cause. */
+export function warningsAmong(objects: Iterable<ObjectRef & { warnings?: string[] }>): string[] {
+  const all = [...objects].flatMap(
+    (object) => object.warnings?.map((text) => ({ text, title: describe(object), object })) ?? [],
+  );
+  const causeOf = ({ text, object: { kind, metadata } }: (typeof all)[number]): string =>
+    `${kind} ${text.replaceAll(metadata.namespace ?? metadata.name, '').replaceAll(`"${metadata.name}"`, '')}`;
+  return [
+    ...Map.groupBy(
+      all.sort((a, b) => (a.title < b.title ? -1 : 1)),
+      causeOf,
+    ).values(),
+  ].flatMap(([first, ...alike]) =>
+    first ? `${first.title}${alike.length > 0 ? ` and ${alike.length} more` : ''}: ${first.text}` : [],
+  );
 }

@@ -9,8 +9,11 @@ export type { Feature };
 export interface Source {
   /** The first segment of its owners' ids. */
   name: string;
-  /** Whether two of its owners can want one object. If so, one that cannot render holds back pruning of such objects. */
-  sharesObjects: boolean;
+  /**
+   * One of these owners, which did not render, that could want an object which `holder` has let go of. Without this, an
+   * owner's objects are its alone.
+   */
+  couldWant?(ownerIds: string[], object: ObjectRef, holder: string): string | undefined;
   /** Whether its owners speak for the platform, so that their guardrails guard everyone else in a namespace too. */
   isPlatform?: boolean;
   owners(): Promise<Owner[]>;

@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonMap } from '../base/json.ts';
 import type { KubeClient, PatchOptions } from '../kube/client.ts';
 import type { Resource } from '../kube/discovery.ts';
-import { hasStatus } from '../kube/errors.ts';
+import { hasStatus, namesDroppedVersion } from '../kube/errors.ts';
 import { isDefinition, type LiveObject, type Manifest, type ObjectRef } from '../kube/manifest.ts';
 import type { Context } from './context.ts';
 import type { Catalog } from './live/catalog.ts';
+import { at } from './object/content.ts';
 import { clearingOf, foreignFieldsIn, removalOf } from './object/foreign-fields.ts';
 import { reclaim } from './object/managed-fields.ts';
 import { fieldManagerOf, type Mark } from './object/marks.ts';
@@ -18,6 +19,8 @@ export interface Apply {
   mark?: Mark;
   /** The object, if it has been read. */
   live?: LiveObject;
+  /** Pointers to what the apply will leave behind, and must go. */
+  leftovers?: string[];
 }
 
 /** All that a pass writes goes through one of these. In a plan nothing is written, and no object comes back. */
@@ -30,7 +33,7 @@ export interface Writer {
   /** Creates an object that will not be ours. */
   post(resource: Resource, object: Manifest): Promise<void>;
   /** Ask just before deleting: is the lease still ours, and is the input still the newest? */
-  mayDelete(): Promise<boolean>;
+  mayDelete(owner?: string, isShared?: boolean, objects?: ObjectRef[]): Promise<boolean>;
   delete(
     resource: Resource,
     object: ObjectRef,
@@ -54,7 +57,8 @@ export function clusterWriter({ client, identity }: Context, catalog: Catalog, m
       const metadata = { resourceVersion: object.metadata.resourceVersion, managedFields };
       object = await applyAgain(client, request, await client.patch(resource, object, { metadata }));
     }
-    const foreign = foreignFieldsIn(object, body, mark);
+    const left = (request.leftovers ?? []).filter((path) => at(object, path) !== undefined);
+    const foreign = [...foreignFieldsIn(object, body, mark), ...left.toReversed()];
     if (foreign.length > 0) object = await client.patch(resource, object, removalOf(object, foreign));
     if (!isDefinition(object)) return object;
     catalog.define(object);
@@ -83,6 +87,18 @@ export async function serverSideApply(client: KubeClient, request: Apply, dryRun
   try {
     return await client.apply(resource, body, dryRun);
   } catch (refusal) {
+    if (live && !dryRun && namesDroppedVersion(refusal)) {
+      const { resourceVersion, managedFields: entries = [] } = live.metadata;
+      const isDropped = (apiVersion: unknown): boolean => refusal.message.endsWith(`: ${apiVersion}`);
+      const managedFields = entries.map((entry) =>
+        isDropped(entry.apiVersion) ? { ...entry, apiVersion: live.apiVersion } : entry,
+      );
+      return applyAgain(
+        client,
+        request,
+        await client.patch(resource, live, { metadata: { resourceVersion, managedFields } }),
+      );
+    }
     const clearing = live && mark?.provenance === 'created' && clearingOf(refusal, live, body);
     if (!clearing) throw refusal;
     const cleared = await client.patch(resource, live, clearing, { dryRun }).catch((error) => {

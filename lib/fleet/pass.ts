@@ -1,7 +1,10 @@
+import { once } from '../base/memo.ts';
 import { type PassOptions, runPass } from '../engine/pass.ts';
 import type { PassResult } from '../engine/result.ts';
+import { Stragglers } from '../engine/stragglers.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { Redactor } from '../kube/redactor.ts';
-import { tenantId } from '../sources/profiles/owner-id.ts';
+import { tenantId, tenantOf } from '../sources/profiles/owner-id.ts';
 import type { Lease } from '../state/lease.ts';
 import type { Workspace } from '../workspace/load.ts';
 import type { Project } from '../workspace/project.ts';
@@ -22,15 +25,19 @@ type Setting = Partial<PassOptions> & {
   withControllers?: boolean;
   /** Without one, nothing is deleted. */
   lease?: Lease;
+  /** Whether this process will run another pass soon, so that this one need not wait for a slow answer. */
+  goesOn?: boolean;
 };
 
 const MANY_TENANTS = 3000;
+const DAY_MS = 86_400_000;
+const stragglersOf = new WeakMap<KubeClient, Stragglers>();
 
 /** Hands the engine all that it needs for one cluster, once that is known to be the right one. */
 export async function passOver(
   fleet: Fleet,
   cluster: string,
-  { workspace, stored, onlyProject, withControllers, lease, ...options }: Setting,
+  { workspace, stored, onlyProject, withControllers, lease, goesOn, ...options }: Setting,
 ): Promise<PassResult> {
   const { config, profiles } = workspace;
   const { signal, epoch, inScope, dryRun: readOnly = false } = options;
@@ -74,11 +81,16 @@ export async function passOver(
         })
       : undefined;
 
+  const { tickMs } = fleet.services;
   const result = await runPass({
     mayDelete: lease ? fenceOf(context, lease, stored) : async () => false,
     ...options,
     ...shared,
     sources: sveltos ? sources.map(sveltos.withSummaries) : sources,
+    verify:
+      options.verify ?? (epoch === undefined ? undefined : { turn: epoch, passesPerDay: tickMs && DAY_MS / tickMs }),
+    stragglers: goesOn ? once(stragglersOf, client, () => new Stragglers(true)) : new Stragglers(false),
+    isNewest: async ({ id, version }) => (await fleet.projects.get(tenantOf(id)?.project ?? ''))?.version === version,
     preflight,
     digest,
     adoptNamespaces: config.adoptNamespaces,

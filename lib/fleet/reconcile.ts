@@ -14,7 +14,10 @@ import { acquittedIn } from './rollout/trial.ts';
 import { ownerFilterOf, type Scope } from './scope.ts';
 import { outcomeEventsOf } from './telemetry/outcome-events.ts';
 
-export interface ReconcileOptions extends Pick<PassOptions, 'allowMassDelete' | 'signal' | 'onProgress' | 'now'> {
+export interface ReconcileOptions
+  extends Pick<PassOptions, 'allowMassDelete' | 'signal' | 'onProgress' | 'now' | 'verify'> {
+  /** Whether this process will run another pass soon. */
+  goesOn?: boolean;
   scope?: Scope;
   /** Wait for another pass to end, rather than give way to it. Called once, if there is one. */
   onBusy?(): void;

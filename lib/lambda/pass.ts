@@ -54,7 +54,7 @@ async function isAnswered({ fleet }: Invocation, request: PassRequest, { sentAt 
 async function passOnce(invocation: Invocation, cluster: string): Promise<ClusterReport> {
   const { fleet, signal, log } = invocation;
   const onBusy = (): void => log('INFO', 'waiting for another pass to end');
-  const report = await reconcileCluster(fleet, cluster, { signal, onBusy });
+  const report = await reconcileCluster(fleet, cluster, { signal, onBusy, goesOn: invocation.watch });
   observePass(invocation, report);
   if (!report.skipped) await continueRollout(invocation, cluster);
   return report;

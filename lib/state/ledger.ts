@@ -17,7 +17,11 @@ const BUCKET = {
 };
 const HEAD = {
   format: 1,
-  schema: z.looseObject({ writes: z.number().optional(), kinds: z.set(z.string()).optional() }),
+  schema: z.looseObject({
+    writes: z.number().optional(),
+    kinds: z.set(z.string()).optional(),
+    sweptAt: z.number().optional(),
+  }),
 };
 
 type Bucket = z.output<typeof BUCKET.schema>;
@@ -91,6 +95,15 @@ export class Ledger {
   async dropKinds(types: TypeRef[]): Promise<void> {
     const kinds = new Set(this.kinds.map(nameOf)).intersection(new Set(types.map(nameOf)));
     if (kinds.size > 0) await this.#updateHead({ subtract: { kinds } });
+  }
+
+  /** When every kind was last searched for our objects or, before that, when this ledger was first surveyed. */
+  get sweptAt(): number | undefined {
+    return this.#head?.sweptAt;
+  }
+
+  noteSweep(sweptAt: number): Promise<void> {
+    return this.#updateHead({ set: { sweptAt, surveyed: 1 } });
   }
 
   has(flag: Flag): boolean {

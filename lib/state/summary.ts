@@ -33,6 +33,15 @@ const appliedObject = z.object({
   additions: z.array(z.string()).optional(),
   /** Repairs of the same change by the same manager. */
   repairs: streak.optional(),
+  /** It stands in the place of an object that we created. */
+  isCopy: z.boolean().optional(),
+  /** Why it will not become ready, as the reason of a condition. */
+  failure: z.string().optional(),
+  /** What the server said when it last accepted the object. */
+  warnings: z.array(z.string()).optional(),
+  /** Digests of the names that a workload's Pods need, and of those that only its old Pods do. */
+  uses: z.array(z.string()).optional(),
+  stillUses: z.array(z.string()).optional(),
 });
 
 const drift = z.object({

@@ -16,6 +16,7 @@ import { totalsOf, warnOfErrors } from '../output/totals.ts';
 interface PlanCall extends Call, Scope {
   exitCode?: boolean;
   allowMassDelete?: boolean;
+  verify?: boolean;
   format: 'text' | 'markdown';
 }
 
@@ -42,7 +43,13 @@ async function planFleet(
   const warnings = [...warningsOf(workspace, mergeProjects(workspace, stored)), ...remote].map(describeWarning);
   const reports = await pLimit(CLUSTERS_AT_ONCE).map(clusters, (cluster) => {
     const onProgress = (done: number, total: number): void => bar.update(cluster, done, total);
-    return planCluster(fleet, cluster, { scope: call, allowMassDelete: call.allowMassDelete, onProgress }, stored);
+    const verify = call.verify ? 'all' : undefined;
+    return planCluster(
+      fleet,
+      cluster,
+      { scope: call, verify, allowMassDelete: call.allowMassDelete, onProgress },
+      stored,
+    );
   });
   return { reports, problems, warnings };
 }

@@ -14,6 +14,7 @@ import { concluded, totalsOf } from '../output/totals.ts';
 
 interface SyncCall extends Call, Scope {
   allowMassDelete?: boolean;
+  verify?: boolean;
   wait?: number;
   dryRun?: unknown;
 }
@@ -26,7 +27,12 @@ export async function sync(call: SyncCall): Promise<ExitStatus> {
   const { problems, warnings: remote } = await refreshProjects(fleet, workspace);
   await checkScope(fleet, workspace, call);
   const warnings = [...warningsOf(workspace, await projectsOf(fleet, workspace)), ...remote].map(describeWarning);
-  const options = { scope: call, allowMassDelete: call.allowMassDelete, waitMs: call.wait && call.wait * 1000 };
+  const options: SyncOptions = {
+    scope: call,
+    verify: call.verify ? 'all' : undefined,
+    allowMassDelete: call.allowMassDelete,
+    waitMs: call.wait && call.wait * 1000,
+  };
   return concluded(call, totalsOf(await syncWithProgress(fleet, options), problems, warnings));
 }
 

@@ -33,6 +33,7 @@ export function defineSyncing(program: Command): void {
     command(program, 'plan', 'show what sync would do; writes nothing', 'plan', 'plan --format markdown --exit-code'),
   )
     .option('--exit-code', 'exit with 3 if anything would change')
+    .option('--verify', 'plan as "sync --verify" would run')
     .option('--allow-mass-delete', 'plan as if a mass delete were confirmed')
     .addOption(
       new Option('--format <format>', 'markdown is for pull request comments')
@@ -45,6 +46,7 @@ export function defineSyncing(program: Command): void {
     command(program, 'sync', 'one pass: create, update, repair and prune', 'sync', 'sync --cluster east --wait 120'),
   )
     .option('--allow-mass-delete', 'confirm the deletion of more than 10 objects and half of what a cluster has')
+    .option('--verify', 'trust no record: compare every object afresh, and search every kind for leftovers')
     .option('--wait <seconds>', 'go on for this long while anything is waiting to be ready', parseSeconds)
     .addOption(new Option('--dry-run [how]').hideHelp())
     .action(lazily(async () => (await import('../commands/sync.ts')).sync));

@@ -20,6 +20,7 @@ export function statusAsText(status: FleetStatus): string[] {
   return [
     `${title}: ${headline(status)}`,
     ...section('Needs attention', abridged(troubles(status), 2 * MOST_ROWS, ADVICE)),
+    ...section('Warnings', abridged(status.warnings, MOST_ROWS, ADVICE)),
     ...section('Clusters', clusterLines(status)),
     ...rolloutLines(status.rollout),
     ...section('Tenants, profiles and controllers', ownerLines(status)),

@@ -190,7 +190,7 @@ export class Runner {
       observeProvision(observer.about({ project }), await provisionProject(fleet, cluster, project, signal), since);
     }
     const onBusy = (): void => observer.log('INFO', 'waiting for another pass to end');
-    const report = await reconcileCluster(fleet, cluster, { scope, signal, onBusy });
+    const report = await reconcileCluster(fleet, cluster, { scope, signal, onBusy, goesOn: true });
     observePass(observer, report);
     this.#rolloutRest.abort();
     return report;

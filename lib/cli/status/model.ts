@@ -33,6 +33,8 @@ export interface FleetStatus {
   domains: string[];
   /** What is wrong that concerns no single cluster. */
   problems: string[];
+  /** What the API servers said of our objects, once for each cause. */
+  warnings: string[];
   /** Of the owners. */
   counts: StateCounts;
   clusters: ClusterRow[];

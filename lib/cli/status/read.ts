@@ -74,6 +74,7 @@ export class StatusReader {
       at: now,
       domains: Object.keys(config.domains),
       problems: [],
+      warnings: parts.flatMap((part) => part.warnings),
       counts: stateCountsOf(owners),
       clusters: parts.map(({ row }) => row).sort(worstFirst),
       owners,

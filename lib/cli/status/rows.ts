@@ -1,3 +1,4 @@
+import { warningsAmong } from '../../engine/result.ts';
 import { describe } from '../../kube/manifest.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
 import type { ClusterStatus } from '../../state/cluster-status.ts';
@@ -23,7 +24,9 @@ export interface Clock {
   staleAfterMs: number;
 }
 
-export type ClusterRows = Pick<FleetStatus, 'owners' | 'contested' | 'drifts' | 'additions'> & { row: ClusterRow };
+export type ClusterRows = Pick<FleetStatus, 'owners' | 'contested' | 'drifts' | 'additions' | 'warnings'> & {
+  row: ClusterRow;
+};
 
 type Condition = Pick<ClusterRow, 'state' | 'message' | 'since'>;
 
@@ -53,6 +56,7 @@ export function rowsOf(facts: ClusterFacts, clock: Clock): ClusterRows {
       orphanCount: status?.orphanCount ?? 0,
     },
     owners,
+    warnings: warningsAmong(summaries.flatMap(({ objects }) => objects)).map((text) => `cluster ${cluster}: ${text}`),
     contested: summaries.flatMap((summary) =>
       contestedIn(summary, clock.now).map((drift) => ({ cluster, owner: summary.owner, ...drift })),
     ),

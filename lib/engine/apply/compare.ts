@@ -1,24 +1,39 @@
-import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { fromPointer, type Json, toPointer, valueAt } from '../../base/json.ts';
+import { fromPointer, toPointer } from '../../base/json.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import type { Resource } from '../../kube/discovery.ts';
-import { isImmutable, KubeError, UnreachableError } from '../../kube/errors.ts';
+import { isImmutable, KubeError, namesDroppedVersion, unanswered } from '../../kube/errors.ts';
 import type { LiveObject, Manifest } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
 import type { DesiredObject } from '../desired/render.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
-import { asAdmitted, changesBetween, contentOf, type FieldChange, withLiveValues } from '../object/content.ts';
+import {
+  asAdmitted,
+  at,
+  changesBetween,
+  contentOf,
+  type FieldChange,
+  placeholdersIn,
+  withLiveValues,
+  without,
+} from '../object/content.ts';
 import { foreignFieldsIn, removalOf } from '../object/foreign-fields.ts';
-import { isWorkload, podSecurityLackedBy, runsOnce } from '../object/kinds.ts';
-import { fieldsHeldBy, isManagedBy, overlap, podSecurityLabelsOf, reclaim } from '../object/managed-fields.ts';
+import { isClosed, isWorkload, podSecurityLackedBy, runsOnce } from '../object/kinds.ts';
+import {
+  fieldsHeldBy,
+  isManagedBy,
+  managersOf,
+  overlap,
+  podSecurityLabelsOf,
+  reclaim,
+} from '../object/managed-fields.ts';
 import { fieldManagerOf, type Identity, type Mark, markOf, specHashOf, withMark } from '../object/marks.ts';
 import { type Apply, serverSideApply } from '../write.ts';
+import { freshCopy, leftoversIn, mustGo, removableAmong } from './leftovers.ts';
 
 /** What an update would change, by the server's own dry runs. Nothing in it is masked, but for `immutable`. */
 export type Comparison =
   /** `manifest` is the one to apply. */
-  | { fields: FieldChange[]; manifest: Manifest }
+  | { fields: FieldChange[]; manifest: Manifest; leftovers?: string[] }
   /** `isCertain`: it is not admission that made the difference. */
   | { fields?: undefined; immutable: string; isCertain: boolean };
 
@@ -35,17 +50,31 @@ export async function compare(
   context: Context,
   { desired, recorded }: ResolvedObject,
   { resource, live, mark }: Omit<Request, 'body'>,
-  showField: (field: string) => string,
+  { showField, isVerified }: { showField(field: string): string; isVerified: boolean },
 ): Promise<Comparison> {
   const { client, identity } = context;
   const isOnRecord = recorded?.uid === live.metadata.uid;
   const hasNewInput = isOnRecord && recorded.wanted !== desired.digest;
   const attempt = async (manifest: Manifest, idle?: LiveObject): Promise<Comparison | KubeError> => {
     const request = { resource, live, mark, body: bodyOver(desired, manifest, live, mark) };
-    return differencesOf(context, request, idle).then(
-      (fields) => ({ fields, manifest }),
-      (error) => (isImmutable(error) ? error : Promise.reject(error)),
-    );
+    try {
+      const { fields, applied, dropsField } = await differencesOf(context, request, idle);
+      // With unchanged input and no doubt, what a webhook once added is left as it is.
+      const isNew =
+        hasNewInput || dropsField || (!recorded && fields.some(({ path }) => !path.startsWith('/metadata/')));
+      const found = isNew || isVerified ? await leftoversIn(client, resource, desired.manifest, applied, mark) : [];
+      const stuck = found.find((each) => mustGo(each, applied));
+      if (stuck) return { immutable: showField(fromPointer(stuck.path).join('.')), isCertain: true };
+      const leftovers = await removableAmong(client, resource, live, applied, found);
+      const removals = found.flatMap(({ path, fresh }) =>
+        leftovers.includes(path) ? { path, before: at(applied, path), after: fresh } : [],
+      );
+      return { fields: [...fields, ...removals], manifest, leftovers };
+    } catch (error) {
+      if (namesDroppedVersion(error)) return { fields: [{ path: '/metadata/managedFields' }], manifest };
+      if (isImmutable(error)) return error as KubeError;
+      throw error;
+    }
   };
   const wanted = manifestOver(desired, live, identity);
   let result = await attempt(wanted);
@@ -54,8 +83,8 @@ export async function compare(
   if (!(result instanceof KubeError) && !mayRestart(result.fields)) return result;
 
   const [fresh, idle] = await Promise.all([
-    freshCopy(client, resource, desired.manifest, live).catch(unknown),
-    client.patch(resource, live, {}, { dryRun: true }).catch(unknown),
+    freshCopy(client, resource, desired.manifest, mark, live.metadata).catch(unanswered),
+    client.patch(resource, live, {}, { dryRun: true }).catch(unanswered),
   ]);
   const { metadata, status: _, ...body } = wanted;
   const admitted = fresh ? ({ ...(asAdmitted(body, fresh, live) as Manifest), metadata } as Manifest) : wanted;
@@ -81,10 +110,22 @@ export function manifestOver(desired: DesiredObject, live: LiveObject, identity:
   const labels = keepsPodSecurity
     ? podSecurityLackedBy(manifest, podSecurityLabelsOf(live, fieldManagerOf(identity)))
     : [];
-  return withLiveValues(manifest, live, [
-    ...ignored,
-    ...labels.map((label) => toPointer(['metadata', 'labels', label])),
-  ]);
+  const isFilled = ([, place]: [string, string]): boolean =>
+    managersOf(live, fieldManagerOf(identity), [place]).length > 0;
+  const filled = isClosed(manifest) ? [] : placeholdersIn(manifest, live).filter(isFilled);
+  return withLiveValues(
+    without(
+      manifest,
+      filled.map(([path]) => path),
+    ),
+    live,
+    [...ignored, ...labels.map((label) => toPointer(['metadata', 'labels', label]))],
+  );
+}
+
+/** In a policy, an empty value is meant. */
+export function hasPlaceholders(manifest: Manifest): boolean {
+  return !isClosed(manifest) && placeholdersIn(manifest).length > 0;
 }
 
 /** What we decided from reading an object holds only while it stays as it was: its live values, and that we may take it. */
@@ -104,30 +145,32 @@ async function differencesOf(
   { client, identity }: Context,
   request: Request,
   idle?: LiveObject,
-): Promise<FieldChange[]> {
+): Promise<{ fields: FieldChange[]; applied: LiveObject; dropsField: boolean }> {
   const { live, mark } = request;
   const manager = fieldManagerOf(identity);
   const applied = await serverSideApply(client, request, true);
   let changes = changesBetween(contentOf(live), contentOf(applied));
+  const [before = [], after = []] = [live, applied].map((object) => fieldsHeldBy(object, manager));
   if (changes.length > 0) {
     if (applied.metadata.resourceVersion !== live.metadata.resourceVersion) {
       throw new KubeError(409, 'it keeps changing while it is compared');
     }
-    const ours = [live, applied].flatMap((object) => fieldsHeldBy(object, manager));
-    const isOurs = ({ path, after }: FieldChange): boolean =>
-      after === undefined || ours.length === 0 || ours.some((held) => overlap(held, path));
+    const ours = [...before, ...after];
+    const isOurs = ({ path, after: value }: FieldChange): boolean =>
+      value === undefined || ours.length === 0 || ours.some((held) => overlap(held, path));
     changes = changes.filter(
       (change) => isOurs(change) && !(idle && isDeepStrictEqual(at(idle, change.path), change.after)),
     );
   }
   const reclaimed = mark && reclaim(applied, manager);
   for (const path of new Set([...(reclaimed?.dropped ?? []), ...(await removableIn(client, request, applied))])) {
-    const before = at(applied, path);
-    if (path !== NAME_LABEL && before !== undefined) changes.push({ path, before });
+    const value = at(applied, path);
+    if (path !== NAME_LABEL && value !== undefined) changes.push({ path, before: value });
   }
   // Unless we alone hold our fields, one that is dropped from the template would stay.
   const isUnclaimed = reclaimed || (mark && !isManagedBy(live, manager));
-  return changes.length === 0 && isUnclaimed ? [{ path: '/metadata/managedFields' }] : changes;
+  const fields = changes.length === 0 && isUnclaimed ? [{ path: '/metadata/managedFields' }] : changes;
+  return { fields, applied, dropsField: new Set(before).difference(new Set(after)).size > 0 };
 }
 
 /** The foreign fields that admission would not put straight back. */
@@ -138,23 +181,6 @@ async function removableIn(
 ): Promise<string[]> {
   const foreign = foreignFieldsIn(applied, body, mark).filter((path) => at(live, path) !== undefined);
   if (foreign.length === 0) return [];
-  const without = await client.patch(resource, live, removalOf(live, foreign), { dryRun: true }).catch(unknown);
-  return foreign.filter((path) => !without || !isDeepStrictEqual(at(without, path), at(live, path)));
-}
-
-/** What the server would make of the manifest now. It must be asked under a name that is free. */
-async function freshCopy(client: KubeClient, resource: Resource, manifest: Manifest, live: LiveObject): Promise<Json> {
-  const name = `${manifest.metadata.name.slice(0, 32).replace(/\W+$/, '')}-${randomBytes(5).toString('hex')}`;
-  const fresh = await client.apply(resource, { ...manifest, metadata: { ...manifest.metadata, name } }, true);
-  const text = JSON.stringify(fresh).replaceAll(name, () => live.metadata.name);
-  return JSON.parse(fresh.metadata.uid ? text.replaceAll(fresh.metadata.uid, live.metadata.uid) : text);
-}
-
-function at(object: Json, pointer: string): Json | undefined {
-  return valueAt(object, ...fromPointer(pointer));
-}
-
-/** For `catch`: a question that the server will not answer is left open. */
-function unknown(error: unknown): undefined {
-  if (error instanceof UnreachableError) throw error;
+  const cleaned = await client.patch(resource, live, removalOf(live, foreign), { dryRun: true }).catch(unanswered);
+  return foreign.filter((path) => !cleaned || !isDeepStrictEqual(at(cleaned, path), at(live, path)));
 }

@@ -1,26 +1,27 @@
 import { extend, isPersistent, mustPause, type Streak } from '../../base/back-off.ts';
 import { type Json, valueAt } from '../../base/json.ts';
-import { describe, type LiveObject } from '../../kube/manifest.ts';
+import { describe, isNamespace, type LiveObject } from '../../kube/manifest.ts';
 import { type Drift, familyOf, isDue } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import { collisionWith } from '../desired/namespaces.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
-import { type LiveMetadata, metadataOf } from '../live/snapshot.ts';
 import { ANNOTATIONS } from '../object/annotations.ts';
 import { fingerprintOf } from '../object/content.ts';
-import { isBinding, isDefaultAccount, isProtected } from '../object/kinds.ts';
+import { isBinding, isDefaultAccount, isGuardrail, isProtected } from '../object/kinds.ts';
 import { managersOf } from '../object/managed-fields.ts';
 import { fieldManagerOf, isMarkedBy, LABEL, type Mark } from '../object/marks.ts';
 import type { Change } from '../result.ts';
-import type { Comparison } from './compare.ts';
+import { type Comparison, hasPlaceholders } from './compare.ts';
 import { hasCurrentMark, type MarkFacts, markFor } from './marking.ts';
-import { isOwnOf, ownershipOf } from './ownership.ts';
+import { type Inspected, inspect, isOwnOf, ownershipOf } from './ownership.ts';
 
 /** What holds for all objects of a pass. */
 export interface Facts extends MarkFacts, Pick<Context, 'digest' | 'now' | 'partial'> {
   adoptNamespaces: string[];
   /** Whether an update's fields must be known beforehand. */
   comparesFirst: boolean;
+  /** The keys of the objects whose record is not to be trusted. */
+  suspects?: Pick<Set<string>, 'has'>;
 }
 
 /** What is known of the live object beyond the snapshot. It grows as the actions `read` and `compare` are carried out. */
@@ -28,10 +29,10 @@ export interface Live {
   /** Null if it does not exist. */
   object?: LiveObject | null;
   comparison?: Comparison;
-  /** The server has refused an update, for an immutable field. */
+  /** A plain update was refused for an immutable field, or has left something behind. */
   wasRefused?: boolean;
-  /** `fresh`: this pass has just created it, so that nothing there can be anyone else's. */
-  namespace?: 'fresh' | 'flyte';
+  /** Set if it is ours. `fresh`: this pass has just created it, so that nothing there can be anyone else's. */
+  namespace?: 'fresh' | 'flyte' | 'ours';
   /** Why nothing may be granted or run there yet. */
   withheld?: string;
 }
@@ -55,20 +56,32 @@ export interface Write {
   repair?: { drift: Drift; streak: Streak };
 }
 
-type Inspected = Live & { object: LiveObject; metadata: LiveMetadata };
+type Read = Live & Inspected;
 
+export const BEING_DELETED = 'it is being deleted, and will be made again once it is gone';
+/** Or a tenant could be rid of a guardrail for a quarter of an hour, by removing it often enough. */
+const LONGEST_URGENT_PAUSE_MS = 5000;
 const UNTOUCHED: Action = { do: 'nothing', reason: 'it is as recorded' };
 
 /** What to do next about one object. It asks nothing of the cluster, and changes nothing. */
 export function decide(resolved: ResolvedObject, live: Live, facts: Facts): Action {
   const { object, withheld } = live;
   let action: Action;
-  if (object) action = onObject(resolved, { ...live, object, metadata: metadataOf(object, facts.identity) }, facts);
+  if (object)
+    action = onObject(
+      resolved,
+      { ...live, ...inspect(resolved, object, facts.identity, live.namespace), namespace: live.namespace },
+      facts,
+    );
   else if (object === null || live.namespace === 'fresh') action = onAbsence(resolved, facts);
   else action = onSnapshot(resolved, facts);
   return withheld && ['create', 'update', 'recreate'].includes(action.do)
     ? withhold(resolved, live, action, withheld)
     : action;
+}
+
+export function mustVerify({ desired }: ResolvedObject, { suspects }: Facts): boolean {
+  return suspects?.has(desired.key) || isDue(desired.run.summary, desired.step.feature);
 }
 
 function onSnapshot(resolved: ResolvedObject, facts: Facts): Action {
@@ -83,11 +96,12 @@ function onSnapshot(resolved: ResolvedObject, facts: Facts): Action {
   }
   const isKnown = recorded?.uid === listed.uid && !listed.terminating && hasCurrentMark(resolved, facts, listed.mark);
   if (!isKnown || (run.owner.controller && !isOwnOf(run, listed))) return { do: 'read', reason: 'it is not on record' };
-  const isUntouched = recorded.resourceVersion === listed.resourceVersion && !isDue(run.summary, step.feature);
+  const isUntouched = recorded.resourceVersion === listed.resourceVersion && !mustVerify(resolved, facts);
   if (step.mode === 'once' && (isUntouched || recorded.ready)) return UNTOUCHED;
   if (!isUntouched) return { do: 'read', reason: 'it has changed' };
   if (recorded.wanted === desired.digest) return UNTOUCHED;
-  const keepsLiveValues = desired.implicit || desired.keepsPodSecurity || desired.ignored.length > 0;
+  const keepsLiveValues =
+    desired.implicit || desired.keepsPodSecurity || desired.ignored.length > 0 || hasPlaceholders(desired.manifest);
   if (facts.comparesFirst || step.mode === 'report' || objector || keepsLiveValues) {
     return { do: 'read', reason: 'its update depends on its content' };
   }
@@ -105,17 +119,17 @@ function onAbsence(resolved: ResolvedObject, facts: Facts): Action {
   return recorded || desired.step.mode === 'report' ? onDrift(resolved, {}, facts, create) : create;
 }
 
-function onObject(resolved: ResolvedObject, live: Inspected, facts: Facts): Action {
+function onObject(resolved: ResolvedObject, live: Read, facts: Facts): Action {
   const { desired } = resolved;
   const { run, step, claim } = desired;
   const { metadata, object } = live;
   if (run.owner.controller && !isOwnOf(run, metadata)) {
     return refuse('an object of this name exists and belongs to something else; remove it, or choose another name');
   }
-  if (metadata.terminating)
-    return { do: 'wait', reason: 'it is being deleted, and will be made again once it is gone' };
 
   const ownership = ownershipOf(resolved, live, facts);
+  // What a finalizer holds is still in force, so it is still repaired.
+  if (metadata.terminating && (ownership.verdict !== 'ours' || claim)) return { do: 'wait', reason: BEING_DELETED };
   if (ownership.verdict !== 'ours' && desired.implicit && claim?.use === 'literal') return skip('it only has to exist');
   if (ownership.verdict !== 'ours' && step.mode === 'report') {
     if (!live.comparison) return { do: 'compare', reason: 'it is not ours' };
@@ -125,16 +139,24 @@ function onObject(resolved: ResolvedObject, live: Inspected, facts: Facts): Acti
   const collision = metadata.mark && claim && collisionWith(metadata.mark, run.owner.id, claim);
   if (collision) return refuse(collision);
 
-  const mark = { ...markFor(resolved, facts, ownership.provenance, metadata.mark ?? {}), flyte: ownership.flyte };
+  const mark = {
+    ...markFor(
+      resolved,
+      facts,
+      ownership.provenance,
+      metadata.mark ?? { isCopy: live.isSpoiled && !resolved.recorded },
+    ),
+    flyte: ownership.flyte,
+  };
   if (ownership.verdict === 'ours') return onOurs(resolved, live, facts, mark);
-  const note = mark.provenance === 'created' ? 'taken over' : 'adopted';
+  const note = mark.provenance === 'adopted' ? 'adopted' : ownership.flyte ? 'taken over' : undefined;
   // The default account always exists, so in `once` mode this is its once.
   if (step.mode === 'once' && !isDefaultAccount(object)) return { do: 'mark', reason: 'it becomes ours', mark, note };
   return update(resolved, live, facts, { do: 'update', reason: 'it becomes ours', mark, note });
 }
 
 /** `mark` is the one that the object should carry. */
-function onOurs(resolved: ResolvedObject, live: Inspected, facts: Facts, mark: Mark): Action {
+function onOurs(resolved: ResolvedObject, live: Read, facts: Facts, mark: Mark): Action {
   const { desired, recorded } = resolved;
   const { run, step } = desired;
   const { object, comparison, metadata } = live;
@@ -146,7 +168,7 @@ function onOurs(resolved: ResolvedObject, live: Inspected, facts: Facts, mark: M
   }
   const isSameInput = recorded?.wanted === desired.digest;
   const isSameObject = recorded?.uid === metadata.uid && recorded.content === fingerprintOf(facts, object);
-  if (isSameInput && isSameObject && isMarked && !isDue(run.summary, step.feature)) {
+  if (isSameInput && isSameObject && isMarked && !mustVerify(resolved, facts)) {
     return { do: 'record', reason: 'only its status has changed', mark, isCompared: true };
   }
   // A partial pass learns only from the object itself that another project holds it.
@@ -167,7 +189,7 @@ function onOurs(resolved: ResolvedObject, live: Inspected, facts: Facts, mark: M
 }
 
 /** The update, or what must be done in its place. */
-function update(resolved: ResolvedObject, live: Inspected, facts: Facts, write: Action & Write): Action {
+function update(resolved: ResolvedObject, live: Read, facts: Facts, write: Action & Write): Action {
   const { comparison, metadata } = live;
   const { mark } = write;
   const { desired } = resolved;
@@ -216,7 +238,8 @@ function onDrift(
     };
   };
   if (desired.step.mode === 'report') return { do: 'leave', reason: 'in report mode', drift: driftThat('reported') };
-  if (mustPause(recorded?.repairs, signature, facts.now))
+  const isUrgent = !object || isGuardrail(object) || isBinding(object) || isNamespace(object);
+  if (mustPause(recorded?.repairs, signature, facts.now, isUrgent ? LONGEST_URGENT_PAUSE_MS : undefined))
     return { do: 'leave', reason: 'it is contested', drift: driftThat('contested') };
   if (repair.do !== 'create' && repair.do !== 'update' && repair.do !== 'recreate') return repair;
   const streak = extend(recorded?.repairs, signature, facts.now);

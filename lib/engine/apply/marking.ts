@@ -1,7 +1,7 @@
 import type { Provenance } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
-import { isClosed, runsOnce } from '../object/kinds.ts';
+import { isDefaultAccount, runsOnce } from '../object/kinds.ts';
 import { type Hold, isMarkedBy, MARK_FORMAT, type Mark, specHashOf } from '../object/marks.ts';
 
 export interface MarkFacts extends Pick<Context, 'identity' | 'cluster'> {
@@ -12,7 +12,7 @@ export interface MarkFacts extends Pick<Context, 'identity' | 'cluster'> {
 
 /** The mark that an object should carry. `present` is the one that it has: empty if none, and absent for a creation. */
 export function markFor(
-  { desired, agreeing, dissenters }: ResolvedObject,
+  { desired, agreeing, dissenters, recorded }: ResolvedObject,
   { identity, cluster, rendered, hold }: MarkFacts,
   provenance: Provenance,
   present?: Partial<Mark>,
@@ -33,8 +33,12 @@ export function markFor(
     exclusive: holder?.exclusive ?? desired.claim?.use === 'exclusive',
     sensitive: agreeing.some(({ sensitive }) => sensitive) || (keepsOldValues && present?.sensitive === true),
     flyte: present?.flyte ?? false,
-    closed:
-      provenance === 'adopted' && (present?.provenance === 'created' || present?.closed === true) && isClosed(manifest),
+    isCopy:
+      provenance === 'adopted' &&
+      !isDefaultAccount(manifest) &&
+      [present?.provenance === 'created', present?.isCopy, recorded?.origin === 'created', recorded?.isCopy].includes(
+        true,
+      ),
     provisional: present ? present.provisional === true && hold !== 'off' : hold === 'on',
     specHash: present ? present.specHash : runsOnce(manifest) ? specHashOf(manifest) : undefined,
   };
@@ -44,6 +48,6 @@ export function markFor(
 export function hasCurrentMark(resolved: ResolvedObject, facts: MarkFacts, mark: Mark | undefined): boolean {
   if (!mark || resolved.desired.step.mode === 'report') return mark !== undefined;
   const due = markFor(resolved, facts, mark.provenance, mark);
-  const fields = ['owner', 'profile', 'cluster', 'exclusive', 'sensitive', 'provisional'] as const;
+  const fields = ['owner', 'profile', 'cluster', 'exclusive', 'sensitive', 'isCopy', 'provisional'] as const;
   return fields.every((field) => due[field] === mark[field]) && isMarkedBy(mark, facts.identity);
 }

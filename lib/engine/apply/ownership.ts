@@ -4,7 +4,7 @@ import { type LiveObject, type Manifest, namespaceOf } from '../../kube/manifest
 import type { Provenance } from '../../state/summary.ts';
 import type { OwnerRun } from '../desired/owners.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
-import { type LiveMetadata, provenanceOf } from '../live/snapshot.ts';
+import { type LiveMetadata, metadataOf, provenanceOf } from '../live/snapshot.ts';
 import { ANNOTATIONS } from '../object/annotations.ts';
 import { isDefaultAccount } from '../object/kinds.ts';
 import { writersOf } from '../object/managed-fields.ts';
@@ -14,21 +14,47 @@ export type Ownership =
   /** `take`: not ours yet, and we may make it so. */
   { verdict: 'ours' | 'take'; provenance: Provenance; flyte: boolean } | { verdict: 'refuse'; reason: string };
 
+export interface Inspected {
+  object: LiveObject;
+  /** Without a mark that is spoiled. */
+  metadata: LiveMetadata;
+  isSpoiled: boolean;
+  /** Set if its namespace is ours. */
+  namespace?: string;
+}
+
+/** A newer release or a stack would have marked the namespace first, and no installation takes what we have on record. */
+export function inspect(
+  { recorded }: ResolvedObject,
+  object: LiveObject,
+  identity: Identity,
+  namespace?: string,
+): Inspected {
+  const metadata = metadataOf(object, identity);
+  const { mark } = metadata;
+  const isAnothers = mark && mark.format <= MARK_FORMAT && mark.installation !== identity.installation && !recorded;
+  const isSpoiled = Boolean(namespace && mark && rivalIn(mark, identity) && !isAnothers);
+  return { object, metadata: isSpoiled ? { ...metadata, mark: undefined } : metadata, isSpoiled, namespace };
+}
+
 /** Whether we may write to an object that exists. */
 export function ownershipOf(
   { desired, recorded }: ResolvedObject,
-  { object, metadata, namespace }: { object: LiveObject; metadata: LiveMetadata; namespace?: string },
+  { object, metadata, namespace, isSpoiled }: Inspected,
   { identity, adoptNamespaces }: { identity: Identity; adoptNamespaces: string[] },
 ): Ownership {
   const rival = metadata.mark && rivalIn(metadata.mark, identity);
   if (rival) return { verdict: 'refuse', reason: rival };
-  const provenance = provenanceOf(metadata, recorded);
+  // Someone has replaced it, or spoiled its mark. Their rights in a namespace of ours must not switch off its repair.
+  const provenance = provenanceOf(metadata, recorded) ?? (namespace && (recorded || isSpoiled) ? 'adopted' : undefined);
   if (provenance) return { verdict: 'ours', provenance, flyte: metadata.mark?.flyte ?? false };
 
   const writers = writersOf(object);
   // An object that is only a name, as a ServiceAccount can be, has no field by which to tell who made it.
   const flyte = writers.startsWith('flyte') || (writers === 'nobody' && namespace === 'flyte');
   if (writers === 'flyte' && !isDefaultAccount(object)) return { verdict: 'take', provenance: 'created', flyte };
+  // It brings back, bare, a role that is deleted while it works on it.
+  if (writers === 'aggregator' && !object.aggregationRule) return { verdict: 'take', provenance: 'created', flyte };
   if (flyte || mayAdopt(desired.manifest, adoptNamespaces)) return { verdict: 'take', provenance: 'adopted', flyte };
   return {
     verdict: 'refuse',

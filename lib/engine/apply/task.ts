@@ -1,21 +1,21 @@
 import type { Resource } from '../../kube/discovery.ts';
-import { hasStatus, isImmutable, isStale } from '../../kube/errors.ts';
-import { isNamespace, type LiveObject, refOf } from '../../kube/manifest.ts';
+import { hasStatus, isImmutable, isStale, KubeError, namesDroppedVersion, unanswered } from '../../kube/errors.ts';
+import { describe, isNamespace, type LiveObject, refOf } from '../../kube/manifest.ts';
 import type { AppliedObject, Drift } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
 import { dataOwnedBy } from '../live/dependents.ts';
-import { fingerprintOf } from '../object/content.ts';
-import { isDefaultAccount } from '../object/kinds.ts';
-import { additionsTo } from '../object/managed-fields.ts';
-import { fieldManagerOf, type Mark, markOf, withMark } from '../object/marks.ts';
-import { hasReadinessRule, type ReadyCheck } from '../object/readiness.ts';
+import { hasDefaults, isDefaultAccount } from '../object/kinds.ts';
+import { type Mark, markOf, withMark } from '../object/marks.ts';
+import type { ReadyCheck } from '../object/readiness.ts';
 import { Secrecy } from '../object/secrecy.ts';
-import { type Change, type Problem, problemOf } from '../result.ts';
+import { type Change, type MakeRoom, type Problem, problemOf } from '../result.ts';
 import { WaitingError } from '../source.ts';
 import type { Writer } from '../write.ts';
-import { bodyOf, bodyOver, compare, manifestOver } from './compare.ts';
-import { type Action, decide, type Facts, type Live, type Write } from './decide.ts';
+import { bodyOf, bodyOver, type Comparison, compare, manifestOver } from './compare.ts';
+import { type Action, BEING_DELETED, decide, type Facts, type Live, mustVerify, type Write } from './decide.ts';
+import { freshCopy, leftoversIn } from './leftovers.ts';
+import { formerlyUsedBy, MOST_FIELDS_RECORDED, recordOf } from './record-of.ts';
 
 /** All that it takes to bring one object to what is wanted. */
 export interface ApplyTask {
@@ -27,6 +27,7 @@ export interface ApplyTask {
   isReady: ReadyCheck;
   /** Count an object that has changed as awaited, until it is ready. */
   awaitReady?: boolean;
+  makeRoom?: MakeRoom;
 }
 
 /** Fit to show: secrets are masked. */
@@ -39,10 +40,13 @@ export interface TaskResult {
   problem?: Pick<Problem, 'state' | 'message' | 'cause'>;
   /** Whether it is a namespace that came from Flyte's controller. */
   flyte?: boolean;
+  /** The deletion that made room for it. */
+  room?: Change;
+  /** For an object that would be written in a plan, and so has no record. */
+  foreseen?: Pick<AppliedObject, 'warnings' | 'stillUses'>;
 }
 
 const ATTEMPTS = 4;
-const MOST_FIELDS_RECORDED = 10;
 
 /**
  * No object has this version, and the server checks a version only against an object that exists. So an apply that
@@ -55,32 +59,84 @@ export async function runTask(task: ApplyTask, known: Live): Promise<TaskResult>
   const { context, resolved, resource, writer } = task;
   const { manifest } = resolved.desired;
   let live = known;
+  let earlier: TaskResult = {};
   const read = async (): Promise<Live> => ({
     ...known,
     object: (await context.client.get(resource, manifest)) ?? null,
   });
+  const ending = (result: TaskResult): TaskResult => {
+    const waiting = live.object?.metadata.deletionTimestamp
+      ? ({ state: 'waiting', message: BEING_DELETED } as const)
+      : undefined;
+    return {
+      ...result,
+      change: result.change ?? earlier.change,
+      room: earlier.room,
+      problem: result.problem ?? waiting,
+    };
+  };
   for (let attempt = 1, isOutdated = false; ; ) {
+    let action: Action | undefined;
     try {
       if (isOutdated) live = await read();
       isOutdated = false;
-      const action = decide(resolved, live, task.facts);
+      action = decide(resolved, live, task.facts);
       if (action.do === 'read') live = await read();
-      else if (action.do !== 'compare') return await carryOut(task, action, live);
-      else if (live.object) {
-        const request = { resource, live: live.object, mark: action.mark };
-        const secrecy = secrecyOf(task, live.object);
-        live = { ...live, comparison: await compare(context, resolved, request, (field) => secrecy.field(field)) };
+      else if (action.do === 'compare')
+        live = { ...live, comparison: live.object ? await compareTo(task, live.object, action.mark) : undefined };
+      else {
+        const { written, ...result } = await carryOut(task, action, live);
+        const isPlain = action.do === 'update' && !live.comparison && written && hasDefaults(written);
+        if (!isPlain || (await leftoversIn(context.client, resource, manifest, written, markOf(written))).length === 0)
+          return ending(result);
+        [earlier, live] = [result, { ...known, object: written, wasRefused: true }];
       }
     } catch (error) {
       // What makes a change invalid may be in the live object, which an unread update has not seen.
-      const wasUnread = live.object === undefined && resolved.listed !== undefined && hasStatus(error, 422);
-      isOutdated = isStale(error) || wasUnread;
+      const wasUnread =
+        live.object === undefined && (namesDroppedVersion(error) || (resolved.listed && hasStatus(error, 422)));
+      isOutdated = isStale(error) || Boolean(wasUnread);
       if (!isOutdated && isImmutable(error) && live.object && !live.comparison) live = { ...live, wasRefused: true };
       else if (isOutdated && attempt++ < ATTEMPTS) continue;
-      else if (writer.excuses(manifest, error)) return { change: { action: resolved.listed ? 'updated' : 'created' } };
-      else return { problem: problemIn(error, secrecyOf(task, live.object)) };
+      else if (writer.excuses(manifest, error))
+        return ending({ change: { action: resolved.listed ? 'updated' : 'created' } });
+      else if (earlier.room)
+        return ending({
+          problem: { state: 'waiting', message: `it comes once ${describe(earlier.room.object)} has gone` },
+        });
+      else {
+        earlier = {
+          ...earlier,
+          room: action?.do === 'create' ? await roomFor(task, action.mark, error).catch(unanswered) : undefined,
+        };
+        if (!earlier.room) return ending({ problem: problemIn(error, secrecyOf(task, live.object)) });
+      }
     }
   }
+}
+
+function compareTo(task: ApplyTask, live: LiveObject, mark?: Mark): Promise<Comparison> {
+  const { context, resolved, resource, facts } = task;
+  const secrecy = secrecyOf(task, live);
+  return compare(
+    context,
+    resolved,
+    { resource, live, mark },
+    { showField: (field) => secrecy.field(field), isVerified: mustVerify(resolved, facts) },
+  );
+}
+
+/** The server allocates before it validates, so first make sure that the new object has no other fault. */
+async function roomFor(
+  { context, resolved, resource, makeRoom }: ApplyTask,
+  mark: Mark,
+  error: unknown,
+): Promise<Change | undefined> {
+  const { manifest, run } = resolved.desired;
+  if (!(error instanceof KubeError)) return undefined;
+  if (error.message.includes('already allocated'))
+    await freshCopy(context.client, resource, manifest, mark, manifest.metadata);
+  return makeRoom?.(run.owner.id, resource, manifest, error);
 }
 
 export function secrecyOf(
@@ -92,11 +148,13 @@ export function secrecyOf(
   return new Secrecy(desired.manifest, isSensitive, context.redactor);
 }
 
-async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<TaskResult> {
+async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<TaskResult & { written?: LiveObject }> {
   const { object, comparison } = live;
-  const fields = task.writer.explains && comparison?.fields && secrecyOf(task, object).changes(comparison.fields);
+  const secrecy = secrecyOf(task, object);
+  const recorded = (result: LiveObject, mark: Mark, isCompared: boolean): AppliedObject =>
+    recordOf(task, result, mark, { isCompared, secrecy, before: object });
+  const fields = task.writer.explains && comparison?.fields && secrecy.changes(comparison.fields);
   const shown = (drift: Drift): Drift => {
-    const secrecy = secrecyOf(task, object);
     return { ...drift, fields: drift.fields.slice(0, MOST_FIELDS_RECORDED).map((path) => secrecy.pointer(path)) };
   };
   const flyte = 'mark' in action && action.mark?.flyte && isNamespace(task.resource);
@@ -107,7 +165,7 @@ async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<Ta
     case 'refuse':
       return { problem: { state: action.do === 'wait' ? 'waiting' : 'failed', message: action.reason } };
     case 'record':
-      return { record: object ? recordOf(task, object, action.mark, action.isCompared) : undefined, flyte };
+      return { record: object ? recorded(object, action.mark, action.isCompared) : undefined, flyte };
     case 'leave':
       return { change: { action: 'drifted', fields: fields || undefined }, drift: shown(action.drift) };
     case 'revoke': {
@@ -121,19 +179,28 @@ async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<Ta
     case 'mark': {
       const { mark, note, repair } = action;
       const written = await write(task, action, live);
-      const record = written && recordOf(task, written, mark, action.do !== 'mark');
+      const record = written && recorded(written, mark, action.do !== 'mark');
       const before = (object ? object.metadata : task.resolved.listed)?.resourceVersion;
-      if (written && written.metadata.resourceVersion === before) return { record, flyte };
+      if (written && written.metadata.resourceVersion === before) return { record, flyte, written };
+      const foreseen = written
+        ? undefined
+        : {
+            warnings: task.context.client
+              .takeWarnings(task.resolved.desired.manifest)
+              ?.map((text) => secrecy.warning(text)),
+            stillUses: action.do === 'update' ? formerlyUsedBy(task, object) : undefined,
+          };
       const change = {
         action: action.do === 'create' ? 'created' : 'updated',
         fields: fields || undefined,
         note,
       } as const;
-      if (!repair) return { change, record, flyte };
+      if (!repair) return { change, record, flyte, written, foreseen };
       return {
         change: { ...change, action: 'repaired' },
         record: record && { ...record, repairs: repair.streak },
         drift: shown(repair.drift),
+        foreseen,
         flyte,
       };
     }
@@ -160,7 +227,8 @@ async function write(
   const { uid, resourceVersion } = object.metadata;
   if (action.do === 'update') {
     const manifest = comparison?.fields ? comparison.manifest : manifestOver(desired, object, facts.identity);
-    return writer.update({ resource, mark, live: object, body: bodyOver(desired, manifest, object, mark) });
+    const leftovers = comparison?.fields && comparison.leftovers;
+    return writer.update({ resource, mark, live: object, leftovers, body: bodyOver(desired, manifest, object, mark) });
   }
   if (action.do === 'mark') {
     return writer.patch(resource, object, {
@@ -169,42 +237,10 @@ async function write(
   }
   const loss = (await dataOwnedBy(context.client, [{ ...refOf(object), uid }])).get(uid);
   if (loss) throw new Error(`it must be recreated, but ${loss}`);
-  if (!(await writer.mayDelete())) throw new WaitingError('it must be recreated, which the next pass will do');
+  if (!(await writer.mayDelete(desired.run.owner.id, resolved.agreeing.length > 1, [object])))
+    throw new WaitingError('it must be recreated, which the next pass will do');
   await writer.delete(resource, object, { uid, resourceVersion });
   return writer.create({ resource, mark, body: bodyOf(desired.manifest, mark, MUST_NOT_EXIST) });
-}
-
-/** The ledger's entry for a live object that is as it should be. It may be the cached one, brought up to date. */
-function recordOf(task: ApplyTask, live: LiveObject, mark: Mark, isCompared: boolean): AppliedObject {
-  const { desired, recorded } = task.resolved;
-  const { name, namespace, uid, resourceVersion } = live.metadata;
-  const additions = additionsTo(live, fieldManagerOf(task.facts.identity))
-    .slice(0, MOST_FIELDS_RECORDED)
-    .map(({ manager, pointer }) => `${manager}: ${secrecyOf(task, live).pointer(pointer)}`);
-  const isSame = recorded?.uid === uid && recorded.wanted === desired.digest;
-  // Once ready, ready until it is changed: a restart of one Deployment should not hold back all that depends on it.
-  const wasReady = isSame && recorded.ready && (desired.readiness !== undefined || hasReadinessRule(live));
-  const ready = wasReady || task.isReady(live);
-  const record: AppliedObject = {
-    apiVersion: live.apiVersion,
-    kind: live.kind,
-    metadata: { name, namespace },
-    profile: desired.step.profile,
-    feature: desired.step.feature,
-    origin: mark.provenance,
-    wanted: isCompared ? desired.digest : '',
-    uid,
-    resourceVersion,
-    content: fingerprintOf(task.facts, live),
-    ready,
-    awaited: (task.awaitReady && !ready && (!isSame || recorded.awaited)) || undefined,
-    additions: additions.length > 0 ? additions : undefined,
-    repairs: recorded?.repairs,
-  };
-  // A status can change every minute. A new version alone is kept in memory, and stored along with the next real change.
-  const onlyStatus =
-    live.status && recorded && JSON.stringify({ ...recorded, resourceVersion }) === JSON.stringify(record);
-  return onlyStatus ? Object.assign(recorded, { resourceVersion }) : record;
 }
 
 function problemIn(error: unknown, secrecy: Secrecy): TaskResult['problem'] {

@@ -45,6 +45,11 @@ export async function listOwners(context: Context, sources: Source[]): Promise<O
   if (partial) await ledger.load(ids);
   const summaries = new Map((partial ? ledger.summariesOf(ids) : ledger.summaries).map((each) => [each.owner, each]));
   const runs = listed.map(({ owner, source }) => runOf(context, owner, source, summaries.get(owner.id)));
+  // A version is also lower after projects are restored from a backup, and then nothing newer is on its way.
+  for (const run of runs.filter(({ skipped }) => skipped === 'superseded')) {
+    if (await context.isNewest?.(run.owner))
+      run.skipped = context.inScope?.(run.owner.id) === false ? 'out of scope' : undefined;
+  }
   return { runs, summaries, answered, problems };
 }
 

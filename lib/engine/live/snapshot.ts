@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/errors.ts';
+import { toPointer } from '../../base/json.ts';
 import { once } from '../../base/memo.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Resource } from '../../kube/discovery.ts';
@@ -6,7 +7,7 @@ import { hasStatus, UnreachableError } from '../../kube/errors.ts';
 import { groupKindOf, isNamespace, keyOf, type LiveObject, type ObjectRef, type TypeRef } from '../../kube/manifest.ts';
 import type { AppliedObject, Provenance } from '../../state/summary.ts';
 import { ANNOTATIONS } from '../object/annotations.ts';
-import { isManagedBy, podSecurityLabelsOf } from '../object/managed-fields.ts';
+import { fieldsHeldBy, isManagedBy, overlap, podSecurityLabelsOf } from '../object/managed-fields.ts';
 import { fieldManagerOf, type Identity, type Mark, markOf, selectorOf } from '../object/marks.ts';
 
 /** The little that a pass needs to know about a live object. */
@@ -16,8 +17,13 @@ export interface LiveMetadata extends ObjectRef {
   mark?: Mark;
   /** Whether our field manager holds any of it. A copy with our mark fails this. */
   managed: boolean;
-  keep: boolean;
+  /** Who has annotated it to stay. */
+  keep?: 'template' | 'someone';
   terminating: boolean;
+  /** None if it has none. */
+  finalizers?: string[];
+  /** Whether it is a ClusterRole whose rules a controller collects. */
+  isAggregated?: boolean;
   /** A namespace's Pod Security labels that are ours. */
   podSecurity?: string[];
 }
@@ -27,8 +33,14 @@ export type Listing =
   | { state: 'not served' }
   | { state: 'failed'; message: string };
 
+const MOST_FINALIZERS = 3;
+
 export function metadataOf(object: LiveObject, identity: Identity): LiveMetadata {
-  const { name, namespace, uid, resourceVersion, annotations, deletionTimestamp } = object.metadata;
+  const { name, namespace, uid, resourceVersion, annotations, deletionTimestamp, finalizers } = object.metadata;
+  const manager = fieldManagerOf(identity);
+  const holds = (...keys: string[]): boolean =>
+    fieldsHeldBy(object, manager).some((held) => overlap(held, toPointer(keys)));
+  const isKept = annotations?.[ANNOTATIONS.keep]?.toLowerCase() === 'true';
   return {
     apiVersion: object.apiVersion,
     kind: object.kind,
@@ -36,10 +48,12 @@ export function metadataOf(object: LiveObject, identity: Identity): LiveMetadata
     uid,
     resourceVersion,
     mark: markOf(object),
-    managed: isManagedBy(object, fieldManagerOf(identity)),
-    keep: annotations?.[ANNOTATIONS.keep]?.toLowerCase() === 'true',
+    managed: isManagedBy(object, manager),
+    keep: isKept ? (holds('metadata', 'annotations', ANNOTATIONS.keep) ? 'template' : 'someone') : undefined,
+    finalizers: finalizers?.length ? finalizers.slice(0, MOST_FINALIZERS) : undefined,
+    isAggregated: object.kind === 'ClusterRole' ? holds('aggregationRule') : undefined,
     terminating: deletionTimestamp !== undefined,
-    podSecurity: isNamespace(object) ? podSecurityLabelsOf(object, fieldManagerOf(identity)) : undefined,
+    podSecurity: isNamespace(object) ? podSecurityLabelsOf(object, manager) : undefined,
   };
 }
 
@@ -77,9 +91,14 @@ export class Snapshot {
     await this.cover(resources);
     this.isSwept = true;
     for (const resource of resources) {
-      if (this.isEmpty(resource) || this.listingOf(resource)?.state === 'failed')
-        this.listings.delete(groupKindOf(resource));
+      this.excuse(resource);
+      if (this.isEmpty(resource)) this.listings.delete(groupKindOf(resource));
     }
+  }
+
+  /** Drops the failure of a list that was made only in case. */
+  excuse(type: TypeRef): void {
+    if (this.listingOf(type)?.state === 'failed') this.listings.delete(groupKindOf(type));
   }
 
   /** Reads an object that no list had, since it may only have lost its label. False if it does not exist. */

@@ -34,7 +34,7 @@ export function changesBetween(before: Json | undefined, after: Json | undefined
 /** The manifest in a form that leaves nothing behind on the server when it changes. */
 export function normalized(manifest: Manifest): Manifest {
   const { uid, resourceVersion, managedFields, creationTimestamp, generation, ...metadata } = manifest.metadata;
-  const normal: Manifest = { ...manifest, metadata };
+  const normal = withoutNulls({ ...manifest, metadata }, manifest.apiVersion === 'v1') as Manifest;
   // The server keeps no `stringData`, so it would never remove a key that was dropped from there.
   if (isSecret(normal) && isMap(normal.stringData)) {
     const texts = Object.entries(normal.stringData).map(([key, text]) => [key, text ?? ''] as const);
@@ -52,6 +52,68 @@ export function normalized(manifest: Manifest): Manifest {
     normal.spec = { ...(isMap(normal.spec) && normal.spec), policyTypes };
   }
   return normal;
+}
+
+/** A null means "not set". In the data of a core object it is a key with empty text, as it is to kubectl and Helm. */
+function withoutNulls(value: Json | undefined, hasData = false): Json | undefined {
+  if (!hasNull(value)) return value;
+  if (Array.isArray(value)) return value.map((item) => withoutNulls(item) ?? null);
+  const entries = Object.entries(value as JsonMap).filter(([, item]) => item !== null);
+  return Object.fromEntries(
+    entries.map(([key, item]) => [
+      key,
+      hasData && /^(data|stringData|binaryData)$/.test(key) ? item : withoutNulls(item),
+    ]),
+  );
+}
+
+function hasNull(value: Json | undefined): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  for (const key in value) {
+    const item = (value as JsonMap)[key];
+    if (item === null || hasNull(item)) return true;
+  }
+  return false;
+}
+
+/** Pointers to the empty values that a manifest leaves for a controller to fill, each with its place in `live`. */
+export function placeholdersIn(
+  wanted: Json | undefined,
+  live?: Json,
+  path: string[] = [],
+  livePath = path,
+): [string, string][] {
+  // Kubebuilder writes a line break, in base64.
+  const isEmpty =
+    wanted === '' ||
+    wanted === 'Cg==' ||
+    (wanted === null && path[0] === 'data') ||
+    (Array.isArray(wanted) && wanted.length === 0);
+  if (isEmpty) return path[1] === 'labels' ? [] : [[toPointer(path), toPointer(livePath)]];
+  if (isMap(wanted))
+    return Object.keys(wanted).flatMap((key) =>
+      placeholdersIn(wanted[key], valueAt(live, key), [...path, key], [...livePath, key]),
+    );
+  return (Array.isArray(wanted) ? wanted : []).flatMap((item, index) => {
+    const counterpart = counterpartIn(live, item, index);
+    const place = Array.isArray(live) ? live.indexOf(counterpart ?? null) : index;
+    return isMap(item) ? placeholdersIn(item, counterpart, [...path, String(index)], [...livePath, String(place)]) : [];
+  });
+}
+
+export function at(object: Json | undefined, pointer: string): Json | undefined {
+  return valueAt(object, ...fromPointer(pointer));
+}
+
+/** A copy less these fields. Pointers into one list must be in order. */
+export function without<Whole extends Manifest>(object: Whole, pointers: string[]): Whole {
+  const drop = (value: Json | undefined, [key = '', ...rest]: string[]): Json | undefined => {
+    if (valueAt(value, key) === undefined) return value;
+    const item = rest.length > 0 ? drop(valueAt(value, key), rest) : undefined;
+    if (Array.isArray(value)) return value.toSpliced(Number(key), 1, ...(item === undefined ? [] : [item]));
+    return { ...(value as JsonMap), [key]: item };
+  };
+  return pointers.reduceRight((result, pointer) => drop(result, fromPointer(pointer)) as Whole, object);
 }
 
 /** Gives each ignored path its live value. Leaving it out instead would reset a field that only we have set. */
@@ -103,7 +165,7 @@ export function asAdmitted(
 }
 
 /** An injected sidecar shifts positions, so a name counts for more than an index. */
-function counterpartIn(list: Json | undefined, item: Json, index: number): Json | undefined {
+export function counterpartIn(list: Json | undefined, item: Json, index: number): Json | undefined {
   const name = valueAt(item, 'name');
   if (name === undefined) return valueAt(list, String(index));
   return Array.isArray(list) ? list.find((other) => valueAt(other, 'name') === name) : undefined;

@@ -16,7 +16,7 @@ const NOT_BODY = ['apiVersion', 'kind', 'metadata', 'status', 'roleRef'];
  * erase their entry in `managedFields`. Lists need no look: in these kinds an apply replaces them whole.
  */
 export function foreignFieldsIn(applied: LiveObject, wanted: Manifest, mark: Mark | undefined): string[] {
-  if (!isClosed(applied) || !(mark?.provenance === 'created' || mark?.closed)) return [];
+  if (!isClosed(applied) || !(mark?.provenance === 'created' || mark?.isCopy)) return [];
   const exempt = wanted.aggregationRule ? [...NOT_BODY, 'rules'] : NOT_BODY;
   return Object.keys(applied).flatMap((key) =>
     exempt.includes(key) ? [] : surplusOf(applied[key], wanted[key], [key]),

@@ -1,5 +1,6 @@
 import {
   groupKindOf,
+  groupOf,
   isNamespace,
   type Manifest,
   NAMESPACES,
@@ -49,8 +50,10 @@ const PROTECTED = new Set(PROTECTED_TYPES.map(groupKindOf));
 const CLOSED = new Set([...POLICIES, ...ROLES, ...BINDINGS]);
 
 /** Objects of one rank are applied at once, after those of lower ranks. They are deleted in reverse. */
-export function rankOf(type: TypeRef): number {
-  return RANKS.get(groupKindOf(type)) ?? RANKS.get('*') ?? 0;
+export function rankOf(type: TypeRef & { type?: unknown }): number {
+  // The token controller deletes a token whose account does not exist.
+  const kind = type.type === 'kubernetes.io/service-account-token' ? 'Service' : groupKindOf(type);
+  return RANKS.get(kind) ?? RANKS.get('*') ?? 0;
 }
 
 /** Deleting one destroys data, so no pass does. */
@@ -70,6 +73,14 @@ export function isBinding(type: TypeRef): boolean {
 /** Any kind that is not known to be mere settings, rights or data may run something. */
 export function isWorkload(type: TypeRef): boolean {
   return !RANKS.has(groupKindOf(type));
+}
+
+/** The server works out some of its fields from others, once. */
+export function hasDefaults(type: TypeRef): boolean {
+  return (
+    groupKindOf(type) === 'Service' ||
+    (isWorkload(type) && ['', 'apps', 'batch', 'autoscaling'].includes(groupOf(type)))
+  );
 }
 
 /** Creating one again does its work again. */

@@ -18,9 +18,10 @@ export function isManagedBy({ metadata }: LiveObject, manager: string): boolean 
   return metadata.managedFields?.some((entry) => isApplyOf(entry, manager)) ?? false;
 }
 
-export function writersOf({ metadata }: LiveObject): 'nobody' | 'flyte' | 'flyte and others' | 'others' {
+export function writersOf({ metadata }: LiveObject): 'nobody' | 'flyte' | 'flyte and others' | 'aggregator' | 'others' {
   const writers = (metadata.managedFields ?? []).filter(({ subresource }) => subresource !== 'status');
   if (writers.length === 0) return 'nobody';
+  if (writers.every(({ manager }) => manager === 'clusterrole-aggregation-controller')) return 'aggregator';
   if (writers.every(isFlyte)) return 'flyte';
   return writers.some(isFlyte) ? 'flyte and others' : 'others';
 }
@@ -62,6 +63,11 @@ export function managersOf(object: LiveObject, manager: string, pointers: string
 export function fieldsHeldBy(object: LiveObject, manager: string): string[] {
   const entries = (object.metadata.managedFields ?? []).filter((entry) => entry.manager === manager);
   return entries.flatMap(({ fieldsV1 }) => pointersTo(object, fieldsV1));
+}
+
+/** Pointers to the fields that anyone holds. */
+export function heldFields(object: LiveObject): string[] {
+  return (object.metadata.managedFields ?? []).flatMap(({ fieldsV1 }) => pointersTo(object, fieldsV1));
 }
 
 export function podSecurityLabelsOf(namespace: LiveObject, manager: string): string[] {

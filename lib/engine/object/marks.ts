@@ -28,8 +28,8 @@ export interface Mark extends Identity {
   exclusive: boolean;
   /** Taken over from Flyte's controller. */
   flyte: boolean;
-  /** A policy that we created and that someone replaced with a copy. It is no longer ours to delete, but stays closed. */
-  closed: boolean;
+  /** It stands in the place of an object that we created. It is not ours to delete, but a policy stays closed. */
+  isCopy: boolean;
   /** Created while a deletion was held. A pass with no state learns of the hold from this. */
   provisional: boolean;
   /** The hash of the spec from which a Job or Pod was made. Admission may have changed the spec itself. */
@@ -39,7 +39,7 @@ export interface Mark extends Identity {
 /** Whether a deletion on the cluster is held, which decides if marks are provisional. */
 export type Hold = 'on' | 'off' | 'unknown';
 
-const FLAGS = ['sensitive', 'exclusive', 'flyte', 'closed', 'provisional'] as const;
+const FLAGS = ['sensitive', 'exclusive', 'flyte', 'isCopy', 'provisional'] as const;
 const SPELLING =
   /^v=1 (created|adopted)-by=(\S+)(?: stack=(\S+))? cluster=(\S+) owner=(\S+) profile=(\S+)([ a-z]*) seal=(\w+)$/;
 
@@ -60,7 +60,7 @@ export function withMark(manifest: Manifest, mark: Mark): Manifest {
     `cluster=${mark.cluster}`,
     `owner=${mark.owner}`,
     `profile=${mark.profile}`,
-    ...FLAGS.filter((flag) => mark[flag]),
+    ...FLAGS.filter((flag) => mark[flag]).map((flag) => (flag === 'isCopy' ? 'closed' : flag)),
     `seal=${sealOf(mark.installation, keyOf(manifest))}`,
   ].join(' ');
   const marks = {
@@ -89,7 +89,7 @@ export function markOf(object: LiveObject): Mark | undefined {
     sensitive: flags.includes('sensitive'),
     exclusive: flags.includes('exclusive'),
     flyte: flags.includes('flyte'),
-    closed: flags.includes('closed'),
+    isCopy: flags.includes('closed'),
     provisional: flags.includes('provisional'),
     specHash: object.metadata.annotations?.[SPEC_HASH],
   };

@@ -28,6 +28,18 @@ export const isReady: ReadyCheck = (object) => {
   return RULES.get(groupKindOf(object))?.(object) ?? (conditionOf(object, 'Ready') ?? 'True') === 'True';
 };
 
+/** Why a workload has given up, if it has. It is the reason of a condition, and so a word that holds no secret. */
+export function failureOf(object: LiveObject): string | undefined {
+  const isCurrent = String(valueAt(object, 'status', 'observedGeneration')) === String(object.metadata.generation);
+  const reasonOf = (type: string): string => String(valueAt(findCondition(object, type), 'reason') ?? type);
+  const failures: Record<string, string | false> = {
+    'Job.batch': conditionOf(object, 'Failed') === 'True' && reasonOf('Failed'),
+    'Deployment.apps': isCurrent && reasonOf('Progressing') === 'ProgressDeadlineExceeded' && reasonOf('Progressing'),
+    Pod: valueAt(object, 'status', 'phase') === 'Failed' && String(valueAt(object, 'status', 'reason') ?? 'Failed'),
+  };
+  return /^\w{1,64}/.exec(failures[groupKindOf(object)] || '')?.[0];
+}
+
 /** Any other kind counts as ready for want of a status, which is no reason to go on believing it. */
 export function hasReadinessRule(type: TypeRef): boolean {
   return RULES.has(groupKindOf(type));

@@ -3,9 +3,11 @@ import { fromPointer, isMap, type Json, type JsonMap, toPointer } from '../../ba
 import { KubeError } from '../../kube/errors.ts';
 import { isSecret, type Manifest, type TypeRef } from '../../kube/manifest.ts';
 import { MASK, type Redactor } from '../../kube/redactor.ts';
-import { safeAccountOf } from '../../kube/refusal.ts';
+import { safeAccountOf, safeWarningOf } from '../../kube/refusal.ts';
 import type { FieldChange } from './content.ts';
 import { LABEL, MARK, SPEC_HASH } from './marks.ts';
+
+const LONGEST_WARNING = 600;
 
 /**
  * What may be shown of one object. If it holds or held a secret, that is only what is known to be safe: the server quotes
@@ -26,6 +28,10 @@ export class Secrecy {
   message(error: unknown): string {
     if (!(this.#hidesValues && error instanceof KubeError)) return messageOf(error);
     return safeAccountOf(error, (field) => this.#redactor.maskField(field));
+  }
+
+  warning(text: string): string {
+    return this.#hidesValues ? safeWarningOf(text) : this.#redactor.mask(text).slice(0, LONGEST_WARNING);
   }
 
   /** A path as the server spells it. */

@@ -1,11 +1,12 @@
 import { groupKindOf, keyOf, namespaceNamed, namespaceOf, type ObjectRef } from '../../kube/manifest.ts';
-import { type AppliedObject, familyOf, type Provenance } from '../../state/summary.ts';
+import { familyOf } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import type { OwnerRun } from '../desired/owners.ts';
 import type { Records, Resolved } from '../desired/resolve.ts';
 import { type LiveMetadata, provenanceOf, type Snapshot } from '../live/snapshot.ts';
-import { isGuardrail, mustOutlast } from '../object/kinds.ts';
+import { isClosed, isGuardrail, mustOutlast } from '../object/kinds.ts';
 import { isMarkedBy } from '../object/marks.ts';
+import { isAmong } from '../object/uses.ts';
 import type { Problem } from '../result.ts';
 import type { Source } from '../source.ts';
 import type { Candidate, Standing } from './rules.ts';
@@ -27,9 +28,20 @@ export interface Evidence {
   resolved: Resolved;
 }
 
+/** How far applying has come. */
+export interface Progress {
+  problems: Problem[];
+  /** By namespace, what the old Pods of its workloads may still use. */
+  stillUsed?: Map<string | undefined, string[]>;
+}
+
 export interface Unwanted extends Candidate {
   object: LiveMetadata;
   holder: string;
+  /** The tenant whose own namespace it is in. */
+  host?: string;
+  /** Whether another project could come to want it. */
+  isShared: boolean;
   isOnRecord: boolean;
 }
 
@@ -41,52 +53,75 @@ export class Candidates {
   readonly #problems: Map<string, Problem[]>;
   /** Whether an owner that is merely out of scope counts as done, to learn what a whole pass would do. */
   readonly #ignoresScope: boolean;
-  /** For each source, an owner of which we do not know what it wants. One is enough to cast doubt. */
-  readonly #unknown = new Map<string, string>();
+  readonly #stillUsed: Progress['stillUsed'];
+  /** The owners of which we do not know what they want. */
+  readonly #unknown = new Map<Source, string[]>();
   #guarded?: Set<string>;
 
-  constructor(context: Context & PruneOptions, evidence: Evidence, problems: Problem[], ignoresScope = false) {
+  constructor(
+    context: Context & PruneOptions,
+    evidence: Evidence,
+    { problems, stillUsed }: Progress,
+    ignoresScope = false,
+  ) {
     const { ledger, sources } = context;
     this.#context = context;
     this.#evidence = evidence;
     this.#runs = new Map(evidence.runs.map((run) => [run.owner.id, run]));
     this.#problems = Map.groupBy(problems, ({ owner }) => owner);
     this.#ignoresScope = ignoresScope;
-    if (ledger.has('rebuilt') || evidence.snapshot.isSwept) {
-      const recorded = new Set(ledger.summaries.map(({ owner }) => owner));
-      for (const { name, dormant = [] } of sources) {
-        for (const id of dormant) if (!recorded.has(id)) this.#unknown.set(name, id);
-      }
-    }
-    for (const { rendering, source, owner } of evidence.runs) {
-      if (!rendering && source.sharesObjects) this.#unknown.set(source.name, owner.id);
+    this.#stillUsed = stillUsed;
+    const recorded = new Set(ledger.summaries.map(({ owner }) => owner));
+    const wasLost = ledger.has('rebuilt') || (evidence.snapshot.isSwept && !ledger.has('surveyed'));
+    for (const source of sources) {
+      const dormant = wasLost ? (source.dormant ?? []).filter((id) => !recorded.has(id)) : [];
+      const unrendered = evidence.runs.flatMap((run) => (run.source === source && !run.rendering ? run.owner.id : []));
+      if (dormant.length + unrendered.length > 0) this.#unknown.set(source, [...unrendered, ...dormant]);
     }
   }
 
   /** Nothing if the object is not ours. */
   assess(object: LiveMetadata): Unwanted | undefined {
-    const { mark, keep } = object;
-    const entries = this.#evidence.records.get(keyOf(object)) ?? [];
+    const { identity, cluster } = this.#context;
+    const { records, snapshot } = this.#evidence;
+    const entries = records.get(keyOf(object)) ?? [];
     const entry = entries.find((each) => each.object.uid === object.uid);
-    const provenance = this.#provenanceOf(object, entry?.object);
-    const holder = mark?.owner ?? entry?.owner;
+    const home = snapshot.objects.get(keyOf(namespaceNamed(object.metadata.namespace ?? '')))?.mark;
+    const isAtHome = home !== undefined && isMarkedBy(home, identity);
+    const host = isAtHome && home.exclusive ? home.owner : undefined;
+    // A tenant can write anything into the marks in its namespace, so there the record counts for more.
+    const isSpoiled =
+      object.mark && (isMarkedBy(object.mark, identity) ? entry && host : isAtHome && entries.length > 0);
+    const mark = isSpoiled ? undefined : object.mark;
+    if (mark && !isMarkedBy(mark, identity)) return undefined;
+    const known = provenanceOf({ ...object, mark }, entry?.object);
+    const isReplacement = !known && isAtHome && entries.length > 0 && isClosed(object);
+    const provenance = isReplacement ? 'adopted' : known;
+    const holder = mark?.owner ?? (entry ?? entries[0])?.owner;
     if (!provenance || !holder) return undefined;
+
     // In report mode only the record can follow a profile's new name.
     const profile = entry?.object.profile ?? mark?.profile ?? '';
     const owners = [...new Set([holder, ...entries.map(({ owner }) => owner), ...this.#bystandersOf(object, holder)])];
     const claimants = owners.map((owner) => this.#standingOf(owner, object, profile));
     // The cluster was renamed, or another name was once pointed at it.
-    if (mark && !entry && mark.cluster !== this.#context.cluster)
-      claimants.push({ is: 'kept', owner: `cluster ${mark.cluster}` });
-    const isLastGuardrail =
-      isGuardrail(object) &&
-      owners.some((id) => this.#runs.get(id)?.rendering?.offers?.(object, profile)) &&
-      !this.#isReplaced(object);
-    return { object, holder, provenance, profile, keep, claimants, isLastGuardrail, isOnRecord: entry !== undefined };
-  }
-
-  #provenanceOf(object: LiveMetadata, recorded?: AppliedObject): Provenance | undefined {
-    return object.mark && !isMarkedBy(object.mark, this.#context.identity) ? undefined : provenanceOf(object, recorded);
+    if (mark && !entry && mark.cluster !== cluster) claimants.push({ is: 'kept', owner: `cluster ${mark.cluster}` });
+    const isOffered = (id: string): boolean | undefined => this.#runs.get(id)?.rendering?.offers?.(object, profile);
+    const isCopy =
+      provenance === 'adopted' && (entry?.object.isCopy || object.mark?.isCopy || mark?.provenance === 'created');
+    return {
+      object,
+      holder,
+      host,
+      provenance,
+      profile,
+      claimants,
+      keep: object.keep,
+      standIn: isReplacement ? 'replacement' : isCopy ? 'copy' : undefined,
+      isLastGuardrail: isGuardrail(object) && owners.some(isOffered) && !this.#isReplaced(object),
+      isShared: familyOf(host ?? '') !== familyOf(holder),
+      isOnRecord: entry !== undefined,
+    };
   }
 
   /** Whether a wanted guardrail of the same kind is in the same namespace. */
@@ -105,14 +140,17 @@ export class Candidates {
   /** Owners that did not render and could want the object. One project has no business in another's own namespace. */
   #bystandersOf(object: ObjectRef, holder: string): string[] {
     const { snapshot, records } = this.#evidence;
-    const source = this.#runs.get(holder)?.source;
-    if (this.#unknown.size === 0 || !source?.sharesObjects) return [];
+    const holders = this.#runs.get(holder)?.source;
+    if (this.#unknown.size === 0 || !holders?.couldWant) return [];
     const namespace = keyOf(namespaceNamed(namespaceOf(object) ?? ''));
     const mark = snapshot.objects.get(namespace)?.mark;
-    if (!mark?.exclusive || familyOf(mark.owner) !== familyOf(holder)) return [...this.#unknown.values()];
-    const residents = [mark.owner, ...(records.get(namespace) ?? []).map(({ owner }) => owner)];
-    const outsiders = [...this.#unknown].flatMap(([name, owner]) => (name === source.name ? [] : [owner]));
-    return [...residents.filter((owner) => !this.#runs.get(owner)?.rendering), ...outsiders];
+    const isOwn = mark?.exclusive && familyOf(mark.owner) === familyOf(holder);
+    const residents = isOwn ? [mark.owner, ...(records.get(namespace) ?? []).map(({ owner }) => owner)] : [];
+    // One is enough to cast doubt.
+    const others = [...this.#unknown].flatMap(([source, ids]) =>
+      isOwn && source === holders ? [] : (source.couldWant?.(ids, object, holder) ?? []),
+    );
+    return [...residents.filter((owner) => !this.#runs.get(owner)?.rendering), ...others];
   }
 
   #standingOf(owner: string, object: LiveMetadata, profile: string): Standing {
@@ -125,7 +163,9 @@ export class Candidates {
     return {
       is: 'done',
       leaves: rendering.leaves?.includes(profile) || this.#context.leaves(profile),
-      isUnfinished: problems.some((problem) => problem.object && mustOutlast(object, problem.object)),
+      isUnfinished:
+        problems.some((problem) => problem.object && mustOutlast(object, problem.object)) ||
+        isAmong(this.#stillUsed?.get(object.metadata.namespace), object, this.#context.digest),
       request:
         retention?.action === 'delete'
           ? { namespaces: retention.namespaces, covers: retention.uids?.has(object.uid) ?? true }

@@ -1,32 +1,15 @@
-import { batchesOf } from '../../base/lists.ts';
-import { isStale } from '../../kube/errors.ts';
 import { describe, isNamespace, keyOf, refOf } from '../../kube/manifest.ts';
 import { type Context, inParallel } from '../context.ts';
-import { dataOwnedBy } from '../live/dependents.ts';
-import { type LiveMetadata, metadataOf } from '../live/snapshot.ts';
 import { isBinding, isDefaultAccount, podSecurityLackedBy, rankOf } from '../object/kinds.ts';
-import type { Hold } from '../object/marks.ts';
 import { Secrecy } from '../object/secrecy.ts';
 import { type Change, type Orphan, type Problem, problemOf } from '../result.ts';
 import type { Writer } from '../write.ts';
-import { Candidates, type Evidence, type PruneOptions, type Unwanted } from './candidates.ts';
-import { disown } from './disown.ts';
-import { type Held, heldAmong } from './hold.ts';
-import { type Verdict, verdictOn } from './rules.ts';
-
-export type { PruneOptions };
-
-/** What is found before the pass writes anything. */
-export interface Pruning {
-  evidence: Evidence;
-  unwanted: LiveMetadata[];
-  /** The keys of recorded objects that no longer exist. */
-  vanished: string[];
-  /** The UIDs of recorded objects that could not be read, and so are not known to be gone. */
-  unread: string[];
-  held?: Held;
-  hold: Hold;
-}
+import { Candidates, type Evidence, type Progress, type PruneOptions } from './candidates.ts';
+import type { Held } from './hold.ts';
+import { type Judged, judge, sparingData, sparingOccupied } from './judge.ts';
+import type { Pruning } from './prepare.ts';
+import { type Removal, remove } from './remove.ts';
+import { heldByFinalizers } from './rules.ts';
 
 export interface Pruned {
   changes: Change[];
@@ -38,140 +21,120 @@ export interface Pruned {
   postponed?: Set<string>;
 }
 
-type Judged = Unwanted & { verdict: Verdict };
-
-const DELETES_BETWEEN_CHECKS = 500;
-const ATTEMPTS = 3;
-
-/** A hold is decided first, so that what the pass creates can be marked as provisional. */
-export async function preparePruning(
-  context: Context & PruneOptions,
-  writer: Writer,
-  evidence: Evidence,
-  problems: Problem[],
-): Promise<Pruning> {
-  const { ledger, inScope, allowMassDelete, signal } = context;
-  const { runs, records, snapshot } = evidence;
-  const wanted = new Set(runs.values().flatMap(({ objects }) => objects.map(({ key }) => key)));
-  const vanished: string[] = [];
-  const unread: string[] = [];
-  const unlisted = [...records].filter(([key]) => !wanted.has(key) && !snapshot.objects.has(key));
-  await inParallel(
-    context,
-    unlisted.flatMap(([, entries]) => entries.slice(0, 1)),
-    async ({ object }) => {
-      try {
-        if (snapshot.listingOf(object)?.state !== 'failed' && !(await snapshot.lookUp(object)))
-          vanished.push(keyOf(object));
-      } catch (error) {
-        if (problemOf(error)) unread.push(object.uid);
-      }
-    },
-  );
-  const unwanted = [...snapshot.objects].flatMap(([key, object]) =>
-    wanted.has(key) || object.terminating ? [] : object,
-  );
-
-  // A narrowed pass is judged as a whole one, or a mass delete could be made in slices.
-  const judged = judge(new Candidates(context, evidence, problems, true), unwanted);
-  const unconfirmed = (some: Judged[]): Judged[] =>
-    some.filter(({ verdict }) => 'requested' in verdict && !verdict.requested);
-  const mayBeHeld = !allowMassDelete && heldAmong(context, evidence, unconfirmed(judged));
-  const held = mayBeHeld ? heldAmong(context, evidence, unconfirmed(await sparingData(context, judged))) : undefined;
-  // A pass that is narrowed, or unsure of some objects, has not seen all that was held.
-  const isSure =
-    judged.every(({ claimants }) => claimants.every(({ is }) => is !== 'unsure')) && snapshot.problems.length === 0;
-  const seesAll = !inScope && !signal.aborted && (allowMassDelete || isSure);
-  if (held?.isMassDelete || seesAll)
-    await writer.store(() => ledger.set('massDeleteHeld', held?.isMassDelete ?? false));
-  const hold = held ? 'on' : seesAll ? 'off' : holdIn(context);
-  return { evidence, unwanted, vanished, unread, held, hold };
+interface Result {
+  removal?: Removal;
+  problem?: Omit<Problem, 'owner'>;
 }
 
-/** For a pass that cannot tell by itself. */
-export function holdIn({ ledger }: Context): Hold {
-  return ledger.has('massDeleteHeld') ? 'on' : 'unknown';
-}
-
-/** Removes what no owner wants any longer, in the reverse of the order of applying. */
+/** Removes what no owner wants any longer, in the reverse of the order of applying. `changes` are the pass's so far. */
 export async function prune(
   context: Context & PruneOptions,
   writer: Writer,
   pruning: Pruning,
-  earlier: Problem[],
+  progress: Progress & { changes: Change[] },
 ): Promise<Pruned> {
-  const { evidence, unwanted, held } = pruning;
-  const candidates = new Candidates(context, evidence, earlier);
+  const { evidence, held } = pruning;
+  const early = new Set(progress.changes.flatMap(({ action, object }) => (action === 'deleted' ? keyOf(object) : [])));
+  const unwanted = pruning.unwanted.filter((object) => !early.has(keyOf(object)));
+  const candidates = new Candidates(context, evidence, progress);
   const judged = await sparingData(context, sparingOccupied(judge(candidates, unwanted), evidence));
+  const holdOn = ({ object }: Judged): Held | undefined => held.find(({ uids }) => uids.has(object.uid));
+  const actionable = judged.filter(
+    ({ object, verdict }) => 'requested' in verdict || ('isRevoked' in verdict && isBinding(object)),
+  );
+  const results = await removeAll(
+    context,
+    writer,
+    evidence,
+    candidates,
+    actionable.filter((each) => !holdOn(each)),
+  );
+
+  const waiting = actionable.filter((each) => 'requested' in each.verdict && holdOn(each));
+  const holds = [...new Set(waiting.map(holdOn))];
   const ours = new Set(judged.map(({ object }) => object));
-  const gone = new Set([...pruning.vanished, ...unwanted.flatMap((object) => (ours.has(object) ? [] : keyOf(object)))]);
-  const removals = judged.filter(({ verdict }) => 'requested' in verdict);
-  const { due = [], waiting = [] } = Object.groupBy(removals, ({ object }) =>
-    held?.uids.has(object.uid) ? 'waiting' : 'due',
-  );
-  const changes = writer.explains ? waiting.map((each) => changeOf(each, 'held')) : [];
-  const clusterProblems = held && waiting.length > 0 ? [held.reason] : [];
-  const problems: Problem[] = [];
-
-  const ranks = [...Map.groupBy(due, ({ object }) => rankOf(object))].sort(([a], [b]) => b - a);
-  for (const batch of ranks.flatMap(([, rank]) => batchesOf(rank, DELETES_BETWEEN_CHECKS))) {
-    if (!(await writer.mayDelete())) {
-      clusterProblems.push('pruning waits for the next pass, because the input has changed during this one');
-      break;
-    }
-    await inParallel(context, batch, async (each) => {
-      const { object, holder } = each;
-      try {
-        if (!(await remove(context, writer, evidence, candidates, each))) return;
-        changes.push(changeOf(each));
-        gone.add(keyOf(object));
-      } catch (error) {
-        const message = new Secrecy(object, object.mark?.sensitive ?? false, context.redactor).message(error);
-        problems.push({ ...problemOf(error, `cannot remove ${describe(object)}`, message), owner: holder });
-      }
-    });
-  }
-  const left = judged.filter(({ object, verdict }) =>
-    'requested' in verdict ? !gone.has(keyOf(object)) : verdict.isPostponed,
-  );
-  const postponed =
-    evidence.snapshot.problems.length > 0
-      ? undefined
-      : new Set([...pruning.unread, ...left.map(({ object }) => object.uid)]);
-  return { changes, problems, clusterProblems, orphans: orphansAmong(judged, evidence, gone), gone, postponed };
+  const removalOf = (each: Judged): Removal | undefined => results.get(each)?.removal;
+  const removed = judged.filter((each) => removalOf(each) === 'gone').map(({ object }) => object);
+  const isLeft = (each: Judged): boolean =>
+    'requested' in each.verdict
+      ? !['gone', 'lingers'].includes(removalOf(each) ?? '')
+      : each.verdict.isPostponed === true;
+  return {
+    changes: [
+      ...(writer.explains ? waiting.map((each) => changeOf(each, 'held')) : []),
+      ...judged.filter((each) => (removalOf(each) ?? 'untouched') !== 'untouched').map((each) => changeOf(each)),
+    ],
+    problems: [
+      ...judged.flatMap((each) => problemsWith(each, results.get(each))),
+      ...holds.flatMap((hold) =>
+        hold?.owner && hold.reason ? { owner: hold.owner, state: 'failed' as const, message: hold.reason } : [],
+      ),
+    ],
+    clusterProblems: holds.flatMap((hold) => (hold?.owner ? [] : (hold?.reason ?? []))),
+    orphans: orphansAmong(judged, evidence, removalOf),
+    gone: new Set([
+      ...pruning.vanished,
+      ...early,
+      ...[...removed, ...unwanted.filter((object) => !ours.has(object))].map(keyOf),
+    ]),
+    postponed:
+      evidence.snapshot.problems.length > 0
+        ? undefined
+        : new Set([...pruning.unread, ...judged.filter(isLeft).map(({ object }) => object.uid)]),
+  };
 }
 
-function judge(candidates: Candidates, objects: LiveMetadata[]): Judged[] {
-  return objects
-    .flatMap((object) => candidates.assess(object) ?? [])
-    .map((each) => ({ ...each, verdict: verdictOn(each) }));
-}
-
-/** False if the object has changed since the snapshot so that it no longer goes. */
-async function remove(
+async function removeAll(
   context: Context,
   writer: Writer,
   { snapshot }: Evidence,
   candidates: Candidates,
-  first: Judged,
-): Promise<boolean> {
-  const listing = snapshot.listingOf(first.object);
-  if (listing?.state !== 'listed') return false;
-  for (let attempt = 1, { object } = first; ; attempt++) {
-    const { uid, resourceVersion } = object;
+  due: Judged[],
+): Promise<Map<Judged, Result>> {
+  const { client, stragglers, redactor } = context;
+  const results = new Map<Judged, Result>();
+  const attempt = async (each: Judged): Promise<Result> => {
+    const { object, holder, isShared } = each;
+    const listing = snapshot.listingOf(object);
+    if (listing?.state !== 'listed') return {};
     try {
-      if (first.verdict.action === 'disown') await disown(context, writer, listing.resource, object);
-      else await writer.delete(listing.resource, object, { uid, resourceVersion });
-      return true;
+      if (await writer.mayDelete(holder, isShared, [object]))
+        return { removal: await remove(context, writer, listing.resource, candidates, each) };
+      return {
+        problem: {
+          state: 'waiting',
+          message: 'pruning waits for the next pass, because the input has changed during this one',
+        },
+      };
     } catch (error) {
-      if (!isStale(error) || attempt === ATTEMPTS) throw error;
-      // Perhaps only its status has changed, or perhaps it is now annotated to stay.
-      const live = await context.client.get(listing.resource, object);
-      const [again] = judge(candidates, live?.metadata.uid === uid ? [metadataOf(live, context.identity)] : []);
-      if (again?.verdict.action !== first.verdict.action) return false;
-      object = again.object;
+      const message = new Secrecy(object, object.mark?.sensitive ?? false, redactor).message(error);
+      return { problem: problemOf(error, `cannot remove ${describe(object)}`, message) };
     }
+  };
+  // The aggregator would bring back a role whose parts go while it still knows of it.
+  const ranks = Map.groupBy(due, ({ object }) => rankOf(object) + (object.isAggregated ? 0.5 : 0));
+  const late: Promise<unknown>[] = [];
+  for (const [, rank] of [...ranks].sort(([a], [b]) => b - a)) {
+    await inParallel(context, rank, async (each) => {
+      const answer = await stragglers.race(client, [each.object.uid, each.verdict.action], () => attempt(each));
+      const message = `the server has not yet answered about removing ${describe(each.object)}`;
+      results.set(each, answer.late ? { problem: { state: 'waiting', message } } : answer.result);
+      if (answer.late && !stragglers.outlivesPass)
+        late.push(answer.late.then((result) => results.set(each, result), context.abort));
+    });
   }
+  await Promise.all(late);
+  return results;
+}
+
+/** Access that is no longer wanted ends, or its tenant is not in sync. */
+function problemsWith({ object, holder, host, verdict, isOnRecord }: Judged, result?: Result): Problem[] {
+  // A mark can name any owner, and whoever wrote it must not make another fail.
+  const owner = isOnRecord ? holder : (host ?? holder);
+  if (result?.problem) return [{ ...result.problem, owner }];
+  if (verdict.action !== 'orphan' || !isBinding(object) || !(verdict.isPostponed || verdict.isDefied)) return [];
+  const message = `${describe(object)} is no longer wanted, and still gives access: ${verdict.reason}`;
+  return [{ owner, state: verdict.isDefied ? 'failed' : 'waiting', message }];
 }
 
 function changeOf({ object, holder, verdict }: Judged, note?: 'held'): Change {
@@ -180,54 +143,35 @@ function changeOf({ object, holder, verdict }: Judged, note?: 'held'): Change {
   return { action: isDeleted ? 'deleted' : 'released', object: refOf(object), owner: holder, note: note ?? emptied };
 }
 
-async function sparingData({ client }: Context, judged: Judged[]): Promise<Judged[]> {
-  const losses = await dataOwnedBy(
-    client,
-    judged.flatMap(({ object, verdict }) => (verdict.action === 'delete' ? object : [])),
-  );
-  return spared(judged, ({ uid }) => losses.get(uid));
-}
-
-/** Deleting a namespace deletes all that is in it, so it stays while anything in it is wanted or kept on purpose. */
-function sparingOccupied(judged: Judged[], { resolved }: Evidence): Judged[] {
-  if (!judged.some(({ object, verdict }) => isNamespace(object) && verdict.action === 'delete')) return judged;
-  const staying = judged.filter(
-    ({ keep, claimants }) => keep || claimants.some((each) => each.is !== 'done' || !each.request),
-  );
-  const objects = [...resolved.objects.map(({ desired }) => desired.manifest), ...staying.map(({ object }) => object)];
-  const occupants = new Map(
-    objects.map((object) => [object.metadata.namespace, `it holds ${describe(object)}, which stays`]),
-  );
-  return spared(judged, (object) => (isNamespace(object) ? occupants.get(object.metadata.name) : undefined));
-}
-
-function spared(judged: Judged[], reasonFor: (object: LiveMetadata) => string | undefined): Judged[] {
-  return judged.map((each) => {
-    const reason = each.verdict.action === 'delete' && reasonFor(each.object);
-    return reason ? { ...each, verdict: { action: 'orphan', reason } } : each;
-  });
-}
-
 /** All that stays though nobody wants it, unless its namespace is going. */
-function orphansAmong(judged: Judged[], { resolved, snapshot }: Evidence, gone: Set<string>): Orphan[] {
-  const deleted = judged.flatMap(({ object, verdict }) =>
-    verdict.action === 'delete' && gone.has(keyOf(object)) ? object : [],
+function orphansAmong(
+  judged: Judged[],
+  { resolved, snapshot }: Evidence,
+  removalOf: (each: Judged) => Removal | undefined,
+): Orphan[] {
+  const deleted = judged.flatMap((each) =>
+    each.verdict.action === 'delete' && removalOf(each) === 'gone' ? each.object : [],
   );
   const going = [...deleted, ...snapshot.objects.values().filter(({ terminating }) => terminating)].filter(isNamespace);
   const doomed = new Set<string | undefined>(going.map(({ metadata }) => metadata.name));
-  const objects = judged.flatMap(({ object, holder, verdict }) => {
-    const isLeftByRequest = verdict.action === 'disown' && verdict.requested && !isDefaultAccount(object);
-    const reason =
-      verdict.action === 'orphan' ? verdict.reason : isLeftByRequest && 'it was adopted, so it is never deleted';
-    return reason && !doomed.has(object.metadata.namespace) ? { object: describe(object), owner: holder, reason } : [];
+  const reasonFor = (each: Judged): string | undefined => {
+    const { object, verdict } = each;
+    if (verdict.action === 'orphan') return verdict.reason;
+    if (removalOf(each) === 'lingers') return heldByFinalizers(object.finalizers);
+    return verdict.action === 'disown' && removalOf(each) && !isDefaultAccount(object)
+      ? 'it was adopted, so it is never deleted'
+      : undefined;
+  };
+  const objects = judged.flatMap((each) => {
+    const reason = reasonFor(each);
+    return reason && !doomed.has(each.object.metadata.namespace)
+      ? { object: describe(each.object), owner: each.holder, reason }
+      : [];
   });
+  const reason = 'it keeps its Pod Security labels, which no change to a project removes';
   const labels = resolved.objects.flatMap(({ desired: { keepsPodSecurity, manifest, run }, listed }) =>
     keepsPodSecurity && !run.skipped && podSecurityLackedBy(manifest, listed?.podSecurity).length > 0
-      ? {
-          object: describe(manifest),
-          owner: run.owner.id,
-          reason: 'it keeps its Pod Security labels, which no change to a project removes',
-        }
+      ? { object: describe(manifest), owner: run.owner.id, reason }
       : [],
   );
   return [...objects, ...labels];

@@ -22,10 +22,13 @@ export type Standing =
 
 /** An object of ours that no rendered owner wants. */
 export interface Candidate {
-  object: ObjectRef;
+  object: ObjectRef & { terminating?: boolean; finalizers?: string[] };
   provenance: Provenance;
   profile: string;
-  keep: boolean;
+  /** Who has annotated it to stay. */
+  keep?: 'template' | 'someone';
+  /** `copy`: it has our mark, and stands in the place of what we made. `replacement`: it has not even that. */
+  standIn?: 'copy' | 'replacement';
   /** The last guardrail of its kind in a namespace, and only a change to a project has made it unwanted. */
   isLastGuardrail: boolean;
   /** Every owner that has it on record, that its mark names, or that could want it. */
@@ -34,15 +37,31 @@ export interface Candidate {
 
 export type Verdict =
   | { action: 'delete' | 'disown'; requested: boolean }
-  /** `isPostponed`: a later pass may remove it with no word from anyone. */
-  | { action: 'orphan'; reason: string; isPostponed?: boolean }
+  | {
+      action: 'orphan';
+      reason: string;
+      /** A later pass may remove it with no word from anyone. */
+      isPostponed?: boolean;
+      /** It would go if it could, so a binding loses its subjects. */
+      isRevoked?: true;
+      /** Someone keeps it against the workspace's wish. */
+      isDefied?: boolean;
+    }
   /** No owner has let go of it, so there is nothing to tell. */
   | { action: 'none'; isPostponed: boolean };
 
 const MASS_DELETE = { objects: 10, share: 0.5 };
 
 /** Deleting needs positive evidence: we created the object, and every claimant is known not to want it. */
-export function verdictOn({ object, provenance, profile, keep, isLastGuardrail, claimants }: Candidate): Verdict {
+export function verdictOn({
+  object,
+  provenance,
+  profile,
+  keep,
+  standIn,
+  isLastGuardrail,
+  claimants,
+}: Candidate): Verdict {
   const orphan = (reason: string, isPostponed = false): Verdict => ({ action: 'orphan', reason, isPostponed });
   const done = claimants.filter((claimant) => claimant.is === 'done');
   const doubter = claimants.find((claimant) => claimant.is !== 'done');
@@ -50,7 +69,9 @@ export function verdictOn({ object, provenance, profile, keep, isLastGuardrail, 
   if (done.length === 0) return { action: 'none', isPostponed: isUnsure };
   if (doubter) return orphan(`${doubter.owner} may still want it`, isUnsure);
   if (done.some(({ leaves }) => leaves)) return orphan(`profile ${profile} leaves its objects`);
-  if (keep) return orphan(`it is annotated ${ANNOTATIONS.keep}`);
+  if (keep) return { action: 'orphan', reason: `it is annotated ${ANNOTATIONS.keep}`, isDefied: keep === 'someone' };
+  if (standIn === 'replacement') return orphan('someone put it in the place of ours; delete it yourself');
+  if (object.terminating) return { action: 'orphan', reason: heldByFinalizers(object.finalizers), isRevoked: true };
   if (isLastGuardrail)
     return orphan(`it is the last ${object.kind} of its namespace, which no change to a project removes`);
   if (done.some(({ isUnfinished }) => isUnfinished))
@@ -66,7 +87,13 @@ export function verdictOn({ object, provenance, profile, keep, isLastGuardrail, 
   if (requested && !done.some(({ request }) => request?.covers)) {
     return orphan('the deletion of its project did not cover it; if it should go, delete the project again');
   }
+  const copy = 'it is a copy of what kubestamp made, as after a restore; delete it yourself';
+  if (standIn) return { action: 'orphan', reason: copy, isRevoked: true };
   return { action: provenance === 'adopted' ? 'disown' : 'delete', requested };
+}
+
+export function heldByFinalizers(finalizers: string[] = []): string {
+  return `it is being deleted, and ${finalizers.join(', ')} holds it; mend what that finalizer waits for, or remove it`;
 }
 
 /** Once held, a deletion stays held: later passes may have created enough objects to bring it under the share. */

@@ -76,12 +76,14 @@ function* absentees(
   }
 }
 
-/** The next pass lists the kinds in which this one found or wanted objects, and no others. */
-async function recordKinds({ ledger }: Context, { snapshot, kinds }: Findings): Promise<void> {
+/** The next pass lists the kinds in which this one found or wanted objects. One that is out of use is listed until a sweep. */
+async function recordKinds({ ledger, now }: Context, { snapshot, kinds }: Findings): Promise<void> {
   const wanted = new Set([NAMESPACES, ...kinds].map(groupKindOf));
   const listings = [...snapshot.listings.values()];
   await ledger.addKinds(listings.flatMap((each) => (each.state === 'listed' && each.count > 0 ? [each.resource] : [])));
-  await ledger.dropKinds(ledger.kinds.filter((type) => !wanted.has(groupKindOf(type)) && snapshot.isEmpty(type)));
-  if (snapshot.isSwept) await ledger.set('rebuilt', true);
-  await ledger.set('surveyed', true);
+  const isIdle = (type: TypeRef): boolean =>
+    !wanted.has(groupKindOf(type)) && (snapshot.isEmpty(type) || !snapshot.listingOf(type));
+  if (snapshot.isSwept) await ledger.dropKinds(ledger.kinds.filter(isIdle));
+  if (snapshot.isSwept && !ledger.has('surveyed') && snapshot.objects.size > 0) await ledger.set('rebuilt', true);
+  if (snapshot.isSwept || ledger.sweptAt === undefined) await ledger.noteSweep(now);
 }

@@ -100,7 +100,6 @@ export function declaredSource(controller: Controller, { client, namespaces, mod
 
   return {
     name: controller.name,
-    sharesObjects: false,
     inputs: () => reader.inputs,
     async owners(): Promise<Owner[]> {
       const installed = await Promise.all(controller.definitions.map((definition) => reader.get(definition)));

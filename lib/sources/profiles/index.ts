@@ -10,6 +10,7 @@ import type { Subject, Tenant } from '../../workspace/values.ts';
 import { definedClusterScoped } from './cluster-scoped.ts';
 import { dependenciesOf, mismatch } from './match.ts';
 import { filledFor, namedNamespacesOf } from './namespaces.ts';
+import { isNamedAfter, mayMake } from './offers.ts';
 import { profileId, tenantId, tenantOf } from './owner-id.ts';
 import type { ProgramRenderer } from './programs/request.ts';
 import { type RenderContext, renderOwner } from './render.ts';
@@ -47,7 +48,23 @@ function tenantSource(options: ProfileOptions): Source {
   const covered = new Map(options.confirmed?.map(({ project, uids }) => [project, new Set(uids)]));
   return {
     name: 'tenant',
-    sharesObjects: true,
+    couldWant(ids, object, holder) {
+      const held = tenantOf(holder)?.project;
+      const makers = profiles.filter((profile) => mayMake(profile, workspace, object));
+      // What an archived project shares with another, it keeps though the templates no longer have it.
+      const isAnonymous = held !== undefined && !isNamedAfter(object, held);
+      if (makers.length === 0 && !isAnonymous) return undefined;
+      return ids.find((id) => {
+        const { project: name = '', domain = '' } = tenantOf(id) ?? {};
+        const project = projects.get(name);
+        if (!project || (project.archived && (isAnonymous || name === held))) return true;
+        const subject = subjectOf(options, { project, domain });
+        return makers.some(
+          (profile) =>
+            !mismatch(profile, subject) && mayMake(profile, workspace, object, { project: name, holder: held }),
+        );
+      });
+    },
     namedNamespaces: namedNamespacesOf(workspace, options.cluster),
     authorOf(ownerId) {
       const id = tenantOf(ownerId)?.project;
@@ -91,7 +108,10 @@ function clusterSource(options: ProfileOptions): Source {
   return {
     name: 'profile',
     isPlatform: true,
-    sharesObjects: true,
+    couldWant: (ids, object) =>
+      ids.find((id) =>
+        profiles.some((profile) => profileId(profile.name) === id && mayMake(profile, workspace, object)),
+      ),
     async owners(): Promise<Owner[]> {
       const context = newContext(options);
       const needed = onlyProject === undefined ? new Set(profiles) : neededByTenants(options);

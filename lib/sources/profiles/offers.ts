@@ -2,7 +2,7 @@ import { once } from '../../base/memo.ts';
 import { POD_SECURITY } from '../../engine/object/kinds.ts';
 import type { NamespaceClaim, Rendering } from '../../engine/source.ts';
 import type { ObjectRef } from '../../kube/manifest.ts';
-import type { Part } from '../../templates/placeholder.ts';
+import { type Part, placeholdersIn } from '../../templates/placeholder.ts';
 import type { Content } from '../../workspace/content.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';
@@ -25,8 +25,6 @@ export function offersTo(
 ): Pick<Rendering, 'offers' | 'offersPodSecurity'> {
   const isOpenTo = (profile: Profile): boolean =>
     profile.per === 'tenant' && !mismatch({ ...profile, projects: [] }, subject);
-  const mentions = ({ content }: Profile, word: string): boolean =>
-    once(texts, content, () => textOf(content, workspace))?.includes(word) ?? true;
   const dependsOnProject = (profile: Profile): boolean =>
     !matching.includes(profile) || readsProject(profile.content, workspace);
   return {
@@ -35,15 +33,42 @@ export function offersTo(
       const hasMoved = !claims.some((claim) => claim.name === object.metadata.namespace);
       // A profile that is no longer there may only have been renamed.
       return (named.length > 0 ? named : workspace.profiles).filter(isOpenTo).some((profile) => {
-        const { content } = profile;
-        if (content.kind === 'templates') return content.templates.some(({ identity }) => mayBe(identity, object));
-        return (hasMoved || dependsOnProject(profile)) && mentions(profile, object.kind);
+        return (
+          (profile.content.kind === 'templates' || hasMoved || dependsOnProject(profile)) &&
+          mayMake(profile, workspace, object)
+        );
       });
     },
     offersPodSecurity: workspace.profiles.some(
-      (profile) => dependsOnProject(profile) && isOpenTo(profile) && mentions(profile, POD_SECURITY),
+      (profile) => dependsOnProject(profile) && isOpenTo(profile) && mentions(profile, workspace, POD_SECURITY),
     ),
   };
+}
+
+/** Whether the object could come out of the profile: for anyone, or for one project while another holds it. */
+export function mayMake(
+  profile: Profile,
+  workspace: Workspace,
+  object: ObjectRef,
+  whose?: { project: string; holder?: string },
+): boolean {
+  const { content } = profile;
+  const isOwn = !whose || `${object.metadata.namespace}/${object.metadata.name}`.includes(whose.project);
+  if (content.kind !== 'templates')
+    return mentions(profile, workspace, object.kind) && (isOwn || !isNamedAfter(object, whose.holder));
+  const uses = (parts: Part[], name: string): boolean => placeholdersIn(parts).some((each) => each.name === name);
+  const namesProject = (parts: Part[]): boolean =>
+    uses(parts, 'project') || (uses(parts, 'namespace') && uses(workspace.namespace.parts, 'project'));
+  return content.templates.some(({ identity }) => mayBe(identity, object) && (isOwn || !namesProject(identity.name)));
+}
+
+export function isNamedAfter({ metadata }: ObjectRef, project: string | undefined): boolean {
+  const words = `-${metadata.namespace ?? ''}-${metadata.name}-`.replace(/[^a-z\d]/g, '-');
+  return project !== undefined && words.includes(`-${project}-`);
+}
+
+function mentions({ content }: Profile, workspace: Workspace, word: string): boolean {
+  return once(texts, content, () => textOf(content, workspace))?.includes(word) ?? true;
 }
 
 function mayBe(identity: Record<'kind' | 'name' | 'namespace', Part[]>, { kind, metadata }: ObjectRef): boolean {
@@ -54,7 +79,7 @@ function mayBe(identity: Record<'kind' | 'name' | 'namespace', Part[]>, { kind, 
   return (
     spells(identity.kind, kind) &&
     spells(identity.name, metadata.name) &&
-    spells(identity.namespace, metadata.namespace)
+    (!metadata.namespace || spells(identity.namespace, metadata.namespace))
   );
 }
 

@@ -1,0 +1,74 @@
+import { type Json, valueAt } from '../../base/json.ts';
+import type { Resource } from '../../kube/discovery.ts';
+import type { KubeError } from '../../kube/errors.ts';
+import { groupKindOf, type Manifest, refOf } from '../../kube/manifest.ts';
+import type { Context } from '../context.ts';
+import type { LiveMetadata } from '../live/snapshot.ts';
+import { isGuardrail } from '../object/kinds.ts';
+import type { MakeRoom, Problem } from '../result.ts';
+import type { Writer } from '../write.ts';
+import { Candidates, type PruneOptions } from './candidates.ts';
+import { type Judged, judge, sparingData } from './judge.ts';
+import type { Pruning } from './prepare.ts';
+
+const QUOTA_FULL = /exceeded quota: \S+ requested: (\S+)=1, used: \1=(\d+), limited: \1=\2$/;
+
+/** After a rename the old object waits for the new. If the two cannot both exist, this lets the old one go first. */
+export function roomMaker(
+  context: Context & PruneOptions,
+  writer: Writer,
+  { evidence, unwanted, held }: Pruning,
+  problems: Problem[],
+): MakeRoom {
+  let deletable: Judged[] | undefined;
+  const taken = new Set<Judged>();
+  return async (owner, resource, manifest, refusal) => {
+    deletable ??= judge(new Candidates(context, evidence, { problems }), unwanted).filter(
+      ({ object, verdict }) =>
+        verdict.action === 'delete' && !isGuardrail(object) && !held.some(({ uids }) => uids.has(object.uid)),
+    );
+    for (const old of deletable.filter(
+      ({ object, holder }) => holder === owner && groupKindOf(object) === groupKindOf(manifest),
+    )) {
+      const { object, holder, isShared } = old;
+      if (!(await isInTheWay(context, resource, object, manifest, refusal)) || taken.has(old)) continue;
+      taken.add(old);
+      const [spared] = await sparingData(context, [old]);
+      if (spared?.verdict.action !== 'delete' || !(await writer.mayDelete(holder, isShared, [object])))
+        return undefined;
+      await writer.delete(resource, object, { uid: object.uid, resourceVersion: object.resourceVersion });
+      return { action: 'deleted', object: refOf(object), owner };
+    }
+    return undefined;
+  };
+}
+
+/** Only on good evidence, for the old object is of use until the new one exists. */
+async function isInTheWay(
+  { client }: Context,
+  resource: Resource,
+  old: LiveMetadata,
+  manifest: Manifest,
+  { message, causes }: KubeError,
+): Promise<boolean> {
+  const { name, namespace } = old.metadata;
+  if (QUOTA_FULL.exec(message)?.[1]?.includes(resource.plural)) return namespace === manifest.metadata.namespace;
+  const words = message.split(/[^\w./-]+|\.(?!\w)/);
+  if (
+    /already|conflict|in use|duplicate/i.test(message) &&
+    (words.includes(`${namespace}/${name}`) || message.includes(`"${name}"`))
+  )
+    return true;
+  const allocated = causes.filter((cause) => cause.message?.includes('already allocated'));
+  const live = allocated.length > 0 ? await client.get(resource, old) : undefined;
+  const holdingsOf = (service: Json | undefined): Json[] =>
+    [
+      ...['clusterIP', 'healthCheckNodePort'].map((key) => valueAt(service, 'spec', key) ?? []),
+      ...Object.values(valueAt(service, 'spec', 'ports') ?? []).map((port) => valueAt(port, 'nodePort') ?? []),
+    ].flat();
+  const numbersIn = (text = ''): string[] => text.match(/[\da-f]*[\d.:]*\d/g) ?? [];
+  return (
+    live !== undefined &&
+    allocated.every(({ message: text }) => holdingsOf(live).some((each) => numbersIn(text).includes(String(each))))
+  );
+}
