@@ -32,7 +32,7 @@ describe('pruning', () => {
     provenance: fc.constantFrom('created', 'adopted'),
     isLastGuardrail: fc.constantFrom(false, false, true),
     profile: fc.constant('templates'),
-    keep: fc.boolean(),
+    keep: fc.constantFrom(undefined, undefined, 'template', 'someone'),
     claimants: fc.array(standing, { maxLength: 3 }),
   });
 
@@ -82,7 +82,7 @@ describe('a mark', () => {
       sensitive: fc.boolean(),
       exclusive: fc.boolean(),
       flyte: fc.boolean(),
-      closed: fc.boolean(),
+      isCopy: fc.boolean(),
       provisional: fc.boolean(),
       specHash: fc.option(word, { nil: undefined }),
     },

@@ -110,7 +110,7 @@ test.each<[string, Loose, string]>([
     { ...changed, objector: 'tenant/b/dev', live: { comparison: DIFFERS } },
     'refuse',
   ],
-  ['being deleted', { read: true, metadata: { deletionTimestamp: 'now' } }, 'wait'],
+  ['held by a finalizer', { ...changed, read: true, metadata: { deletionTimestamp: 'now' } }, 'update'],
   ['refused as immutable', { ...changed, manifest: RECREATED, live: { wasRefused: true } }, 'compare'],
   [
     'immutable, and annotated',

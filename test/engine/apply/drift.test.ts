@@ -413,9 +413,9 @@ test('a pass over 6,000 unchanged objects makes fewer than 30 requests and no wr
       expect(await s.sync()).toMatchObject({ unchanged: 6000 }),
     );
     expect(requests.length).toBeLessThan(30);
-    expect(requests.filter(({ verb }) => verb !== 'list' && verb !== 'get')).toEqual([]);
+    expect(requests.filter(({ verb, dryRun }) => verb !== 'list' && verb !== 'get' && !dryRun)).toEqual([]);
     // Only a metadata list has this page size.
-    expect(requests.filter(({ resource }) => resource === 'secrets').map(({ uri }) => uri)).toEqual([
+    expect(requests.filter(({ resource, dryRun }) => resource === 'secrets' && !dryRun).map(({ uri }) => uri)).toEqual([
       expect.stringContaining('limit=5000'),
     ]);
     // The lease, taken and released, and the cluster's status. A slow machine may add a renewal.

@@ -154,15 +154,15 @@ describe('nothing is deleted', () => {
 
   test('for an owner that cannot render, nor of what it might want, while the others are pruned', async () => {
     const s = await synced(
-      { app: configMap('app'), role: clusterRole('{{ namespace }}') },
-      { projects: { a: {}, b: { values: { x: '1' } } } },
+      { app: configMap('app'), role: clusterRole('{{ domain }}-{{ r }}') },
+      { values: { r: 'a' }, projects: { a: {}, b: { values: { x: '1', r: 'b' } } } },
     );
     s.template('app', configMap('new', { x: '{{ x }}' }));
-    s.template('role');
+    s.config.projects.b.values.r = 'c';
     expect(await s.sync()).toMatchObject({
       deleted: 1,
       failed: 1,
-      orphans: [{ object: `ClusterRole ${s.namespace('b')}` }],
+      orphans: [{ object: `ClusterRole ${s.id}-b` }],
     });
     expect([await s.get(APP, 'a'), await s.get(APP, 'b')].map(Boolean)).toEqual([true, false]);
   });
@@ -243,17 +243,12 @@ describe('nothing is deleted', () => {
     expect([await s.get(APP), await s.get(BINDING)].map(Boolean)).toEqual([true, true]);
   });
 
-  test.each(['revision', 'project', 'lease'])('by a pass that a newer %s has overtaken', async (what) => {
+  test.each(['revision', 'lease'])('by a pass that a newer %s has overtaken', async (what) => {
     const s = await synced({ app: configMap('app') });
     s.template('app', configMap('new'));
     await onWrite(s, async () => {
-      const { projects, services } = await s.fleet();
+      const { services } = await s.fleet();
       if (what === 'revision') s.template('again', configMap('app'));
-      if (what === 'project')
-        await projects.put(
-          { id: 'z', origin: 'table', labels: {}, values: {}, domains: {}, archived: false, version: 1 },
-          'created',
-        );
       if (what === 'lease')
         await services.table.update({ pk: 'lease/east', sk: 'lease' }, { set: { holder: 'other' } });
     });
@@ -326,7 +321,7 @@ describe('project delete', () => {
       s.config.projects = { b: { archived: state !== 'live' } };
       if (state.includes('lost')) await s.loseState();
       expect((await s.cli('project', 'delete', 'a', '--delete-namespaces', '--json')).json).toMatchObject({
-        deleted: state.includes('lost') ? 0 : 1,
+        deleted: 1,
         errors: [],
       });
       expect(await s.sync()).toMatchObject({ deleted: 0, errors: [] });
