@@ -95,7 +95,8 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
         )
       : undefined;
 
-  const problems = [...before, ...applied.problems, ...(pruned?.problems ?? [])];
+  const unpruned = (pruned?.problems ?? []).map((problem) => ({ ...problem, isUnpruned: true }));
+  const problems = [...before, ...applied.problems, ...unpruned];
   const told = outcomesOf(context, runs, applied.progress, problems);
   const unreported = await reportOutcomes(context, writer, catalog, told);
   const outcomes =

@@ -56,6 +56,8 @@ export interface Problem {
   halts?: boolean;
   /** Only its status or an Event could not be written, which is no reason to back off from its objects. */
   isUnreported?: boolean;
+  /** It concerns what is no longer wanted. */
+  isUnpruned?: boolean;
   cause?: unknown;
 }
 
@@ -83,7 +85,7 @@ export interface OwnerResult {
   message?: string;
   /** Where a failure arose. */
   phase?: 'render' | 'apply';
-  /** What is wrong, in no words: `failed render`, `waiting owner`, or a state and an object's key. */
+  /** What is wrong, in no words: `failed render`, `waiting owner`, `failed prune`, or a state and an object's key. */
   causes: string[];
   /** Those of them that come from what the namespace holds, and not from the manifest. */
   obstructed?: string[];

@@ -65,3 +65,25 @@ test.each<[string, (s: Scenario, lease: Lease) => Promise<unknown>, string[]]>([
 ])('%s holds back only the deletions that it concerns', async (_, change, refused) => {
   expect(await fenceAfter(change)).toEqual(refused);
 });
+
+test('a pass prunes what is shared while projects keep coming, but not what one of them has come to want', async () => {
+  const templates = { own: configMap('own'), role: roleNamed('{{ domain }}-{{ team }}') };
+  const s = new Scenario(cluster, templates, { projects: {}, projectValues: ['team'] });
+  for (const id of ['x', 'y']) await store(s, id, { values: { team: `old-${id}` } });
+  await s.sync();
+  for (const id of ['x', 'y']) await store(s, id, { values: { team: `new-${id}` } });
+  s.template('own');
+
+  const { projects } = await s.fleet();
+  const list = projects.list.bind(projects);
+  const teams = ['old-y', 'other', 'yet-another'];
+  // Each time that the pass has looked, another project comes.
+  projects.list = async () => {
+    const listed = await list();
+    await store(s, `late${++version}`, { values: { team: teams.shift() ?? `team${version}` } });
+    return listed;
+  };
+  const { deleted, errors } = await s.sync();
+  expect({ deleted, errors }).toMatchObject({ deleted: 3, errors: [{ project: 'y', state: 'waiting' }] });
+  expect(await s.get(`/apis/rbac.authorization.k8s.io/v1/clusterroles/${s.id}-old-y`)).toBeDefined();
+});

@@ -40,6 +40,17 @@ test('the newest event wins and archiving wins a tie, however often and in whate
   await fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
+test.each([
+  { ...event('Project Created', { id: 'a' }), time: `2999-01-01T00:00:00.${'0'.repeat(100_000)}Z` },
+  event('Project Created', {
+    id: 'a',
+    ...Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`${n}`.repeat(300), 1])),
+  }),
+  event('Project Created', { id: 'a', values: { ['v'.repeat(50_000)]: 'x' }, labels: { a: 'x'.repeat(50_000) } }),
+])('the refusal of a long event is short (%#)', async (sent) => {
+  await expect(recordProjectEvent(projects, config, sent)).rejects.toThrow(/^invalid project.{1,1500}$/);
+});
+
 test('archiving needs only an id, keeps the settings, and does not revive a deleted project', async () => {
   await recordProjectEvent(projects, config, event('Project Created', { id: 'kept', values: { size: 's' } }));
   await recordProjectEvent(projects, config, event('Project Archived', { id: 'kept', reason: 'done' }, 1));

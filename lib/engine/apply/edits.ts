@@ -23,7 +23,7 @@ export async function makePrerequisites(
   await inParallel(context, editing, async ({ owner }) => {
     for (const edit of owner.controller?.prerequisites ?? []) {
       try {
-        await makeEdit(context, writer, catalog, edit);
+        await makeEdit(context, writer, catalog, owner.id, edit);
       } catch (cause) {
         const error = isOvertaken(cause) ? new WaitingError('it changed or went since it was read', { cause }) : cause;
         return void problems.push({ ...problemOf(error, describe(edit.target)), owner: owner.id, halts: true });
@@ -45,7 +45,7 @@ export async function reportOutcomes(
   const reporting = outcomes.filter(({ run }) => run.owner.controller?.report && !run.skipped);
   await inParallel(context, reporting, async ({ run, outcome }) => {
     for (const edit of run.owner.controller?.report?.(outcome) ?? []) {
-      await makeEdit(context, writer, catalog, edit).catch((error) => {
+      await makeEdit(context, writer, catalog, run.owner.id, edit).catch((error) => {
         // A namespace that is being deleted takes no more Events.
         const isGoing = hasStatus(error, 403) && error.causes.some(({ field }) => field === 'metadata.namespace');
         if (isOvertaken(error) || isGoing) return;
@@ -57,14 +57,21 @@ export async function reportOutcomes(
   return problems;
 }
 
-async function makeEdit({ client }: Context, writer: Writer, catalog: Catalog, edit: Edit): Promise<unknown> {
+async function makeEdit(
+  { client }: Context,
+  writer: Writer,
+  catalog: Catalog,
+  owner: string,
+  edit: Edit,
+): Promise<unknown> {
   const resource = await catalog.resourceOf(edit.target);
   if (edit.verb === 'patch') return writer.patch(resource, edit.target, edit.patch, { subresource: edit.subresource });
   if (edit.verb === 'create') return writer.post(resource, edit.target);
   const { uid } = edit;
   const loss = (await dataOwnedBy(client, [{ ...refOf(edit.target), uid }])).get(uid);
   if (loss) throw new Error(`it must go first, but ${loss}`);
-  if (!(await writer.mayDelete())) throw new WaitingError('it must be deleted first, which the next pass will do');
+  if (!(await writer.mayDelete(owner, false)))
+    throw new WaitingError('it must be deleted first, which the next pass will do');
   return writer.delete(resource, edit.target, { uid });
 }
 

@@ -66,8 +66,8 @@ export function summarize(
 ): { summary?: ResourceSummary; result: OwnerResult } {
   const { run, progress, problems, outcome } = ended;
   const { owner, summary: before, rendering } = run;
-  const causeOf = ({ state, object }: Problem): string =>
-    `${state} ${object ? keyOf(object) : rendering ? 'owner' : 'render'}`;
+  const causeOf = ({ state, object, isUnpruned }: Problem): string =>
+    `${state} ${object ? keyOf(object) : isUnpruned ? 'prune' : rendering ? 'owner' : 'render'}`;
   const causes = [...new Set(problems.map(causeOf))].sort();
   const isUntouched = progress.pending > 0 && progress.changed.length === 0 && problems.length === 1;
   if (run.skipped || isUntouched) {

@@ -92,9 +92,13 @@ export function blameFor(owner: OwnerResult, evidence: Evidence): Blame {
     const isBackingOff = owner.state === 'failed' && !owner.phase;
     if (owner.isInvalid || !(isBackingOff || causes.some(objectOf))) return tenant('the resource itself is at fault');
   }
+  // A trial does not prune, so there too only the other tenants can tell.
   const isObstructed = (cause: string): boolean =>
-    owner.obstructed?.includes(cause) === true && evidence.isTakenElsewhere(objectOf(cause));
-  if (causes.length > 0 && causes.every(isObstructed)) return tenant('its namespace is in the way of what others took');
+    cause.endsWith(' prune')
+      ? hasPeer
+      : owner.obstructed?.includes(cause) === true && evidence.isTakenElsewhere(objectOf(cause));
+  if (causes.length > 0 && causes.every(isObstructed))
+    return tenant('its namespace is in the way of what works for others');
 
   if (trial === 'not run') return { on: 'unknown', reason: 'it may fare no better under the last good revision' };
   const then = trial === 'impossible' ? undefined : trial.find(({ id }) => id === owner.id);
@@ -115,15 +119,18 @@ export function blameFor(owner: OwnerResult, evidence: Evidence): Blame {
 /** Whether all that is wrong with the owner is wrong under the last good revision too, or only waits behind what is. */
 function recursIn(
   then: OwnerResult,
-  { state, causes }: OwnerResult,
+  owner: OwnerResult,
   { awaited, contested }: Evidence,
   isObstructed: (cause: string) => boolean,
 ): boolean {
+  const { state, causes } = owner;
   const own = causes.filter((cause) => cause.startsWith(state));
   const isAwaited = (cause: string): boolean => awaited.includes(objectOf(cause));
   const isOld = (cause: string): boolean =>
-    then.causes.includes(cause) ||
-    (state === 'failed' ? isObstructed(cause) : contested.includes(objectOf(cause)) && !isAwaited(cause));
+    // An object that the revision has changed may only refuse to be changed back.
+    (then.causes.includes(cause) && (!isAwaited(cause) || wordingOf(then) === wordingOf(owner))) ||
+    isObstructed(cause) ||
+    (state === 'waiting' && contested.includes(objectOf(cause)) && !isAwaited(cause));
   return own.some(isOld) && own.every((cause) => isOld(cause) || (state === 'waiting' && !isAwaited(cause)));
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { TRIGGERS } from '../../sources/controllers/tenant.ts';
-import { configMap, quota } from '../../support/objects.ts';
+import { binding, configMap, deployment, job, quota } from '../../support/objects.ts';
 import { type Loose, Scenario, useCluster } from '../../support/scenario.ts';
 import { NOT_A_LABEL, settings, TEMPLATES } from './stopped-rollout.ts';
 
@@ -60,6 +60,7 @@ test.each<[string, (s: Scenario) => Promise<unknown>]>([
   ['a project that the server refuses', (s) => store(s, 'bad', { values: { probe: NOT_A_LABEL } })],
   ['a project that does not render', (s) => store(s, 'x'.repeat(63))],
   ['a finalizer', (s) => s.edit('configmaps/app', FINALIZED).then(() => s.delete('configmaps/app'))],
+  ['an object that is made immutable', (s) => s.edit('configmaps/app', { immutable: true })],
   ['a terminating namespace', (s) => s.delete(`/api/v1/namespaces/${s.namespace()}`)],
   [
     'a quota that is used up',
@@ -90,6 +91,47 @@ test('a project that changes while the revision breaks it is no excuse', async (
     await store(s, 'c', { values: { probe: `UPPER${version}` }, version });
     expect(await roll(s)).toEqual(stopsAt('tenant/c/'));
   }
+});
+
+test('a binding that a tenant will not let go does not stop the revision that removes it', async () => {
+  const s = await canary({}, { binding: binding() });
+  const metadata = { annotations: { 'kubestamp.dev/keep': 'true' } };
+  await s.edit('rbac.authorization.k8s.io/v1/rolebindings/binding', { metadata });
+  s.template('binding');
+  expect(await roll(s)).toEqual(GOES_ON);
+});
+
+test('a Job that has failed stops the revision that changed it, even in one tenant', async () => {
+  const s = await canary();
+  s.template('job', job());
+  await s.sync();
+  const startTime = new Date().toISOString();
+  const end = (project: string, types: string[], more: Loose) => {
+    const conditions = types.map((type) => ({ type, status: 'True', reason: 'BackoffLimitExceeded' }));
+    return s.edit(s.pathOf('batch/v1/jobs/migrate/status', project), { status: { startTime, conditions, ...more } });
+  };
+  const complete = (project: string) => end(project, ['SuccessCriteriaMet', 'Complete'], { completionTime: startTime });
+  for (const project of ['a', 'b']) await complete(project);
+  expect(await roll(s)).toMatchObject({ verdict: 'good' });
+
+  s.template('job', job('migrate:2', { annotations: { 'kubestamp.dev/recreate': 'true' } }));
+  await s.sync();
+  await complete('b');
+  await end('a', ['FailureTarget', 'Failed'], {});
+  expect(await roll(s)).toEqual(stopsAt('has failed: BackoffLimitExceeded'));
+});
+
+test('a Deployment past its deadline stops the revision that changed it, and ends its wait', async () => {
+  const s = await canary();
+  s.template('web', deployment());
+  await s.sync();
+  const conditions = [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }];
+  for (const project of ['a', 'b'])
+    await s.edit(s.pathOf('apps/v1/deployments/web/status', project), {
+      status: { observedGeneration: 1, conditions },
+    });
+  s.config.rollout = [{ clusters: 'canary', timeout: 3600 }];
+  expect(await roll(s)).toEqual(stopsAt('has failed: ProgressDeadlineExceeded'));
 });
 
 test('a fight that begins while a revision waits does not hold it up', async () => {
