@@ -123,7 +123,7 @@ async function runPhases(context: PassOptions & Context, owners: Owners): Promis
     ],
     warnings: [
       ...stateWarnings,
-      ...warningsAmong(applied.warned).map((text) => `cluster ${context.cluster}: ${text}`),
+      ...[...snapshot.warnings, ...warningsAmong(applied.warned)].map((text) => `cluster ${context.cluster}: ${text}`),
       ...(dryRun?.unchecked() ?? []),
     ],
     listed: [...snapshot.listings.values()].filter((each) => each.state === 'listed'),

@@ -34,6 +34,8 @@ export type Listing =
   | { state: 'failed'; message: string };
 
 const MOST_FINALIZERS = 3;
+/** Of one kind. A tenant can put our label on any number of objects. */
+export const MOST_PER_NAMESPACE = 20_000;
 
 export function metadataOf(object: LiveObject, identity: Identity): LiveMetadata {
   const { name, namespace, uid, resourceVersion, annotations, deletionTimestamp, finalizers } = object.metadata;
@@ -68,6 +70,8 @@ export function provenanceOf({ uid, mark, managed }: LiveMetadata, recorded?: Ap
 export class Snapshot {
   readonly objects = new Map<string, LiveMetadata>();
   readonly listings = new Map<string, Listing>();
+  /** Where a list had more than it kept. A wanted or recorded object among those is read by itself. */
+  readonly warnings = new Set<string>();
   isSwept = false;
   readonly #started = new Map<string, Promise<void>>();
   readonly #client: KubeClient;
@@ -145,12 +149,22 @@ export class Snapshot {
     const resource = await this.#client.discovery.findAnyVersion(type);
     if (!resource) return { state: 'not served' };
     const found: LiveMetadata[] = [];
+    const counts = new Map<string | undefined, number>();
     let resourceVersion = '';
     for await (const page of this.#client.pages(resource, {
       labelSelector: selectorOf(this.#identity),
       metadataOnly: true,
     })) {
-      for (const item of page.items) found.push(metadataOf(item, this.#identity));
+      for (const item of page.items) {
+        const { namespace } = item.metadata;
+        const count = (counts.get(namespace) ?? 0) + 1;
+        counts.set(namespace, count);
+        if (!namespace || count <= MOST_PER_NAMESPACE) found.push(metadataOf(item, this.#identity));
+        else
+          this.warnings.add(
+            `over ${MOST_PER_NAMESPACE} ${resource.plural} in ${namespace} have our label; the rest are pruned only if on record`,
+          );
+      }
       resourceVersion = page.resourceVersion;
     }
     for (const each of found) this.objects.set(keyOf(each), each);

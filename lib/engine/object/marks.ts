@@ -39,6 +39,8 @@ export interface Mark extends Identity {
 /** Whether a deletion on the cluster is held, which decides if marks are provisional. */
 export type Hold = 'on' | 'off' | 'unknown';
 
+/** A tenant can write anything there, and a pass keeps every mark in memory. */
+const LONGEST_MARK = 2000;
 const FLAGS = ['sensitive', 'exclusive', 'flyte', 'isCopy', 'provisional'] as const;
 const SPELLING =
   /^v=1 (created|adopted)-by=(\S+)(?: stack=(\S+))? cluster=(\S+) owner=(\S+) profile=(\S+)([ a-z]*) seal=(\w+)$/;
@@ -73,7 +75,7 @@ export function withMark(manifest: Manifest, mark: Mark): Manifest {
 /** Nothing if the object has no mark, or one that was copied from another object. */
 export function markOf(object: LiveObject): Mark | undefined {
   const text = object.metadata.annotations?.[MARK];
-  if (!text) return undefined;
+  if (!text || text.length > LONGEST_MARK) return undefined;
   const [, provenance, installation = '', stack, cluster = '', owner = '', profile = '', flags = '', seal] =
     SPELLING.exec(text) ?? [];
   const format = Number.parseInt(text.slice('v='.length), 10);
@@ -91,7 +93,7 @@ export function markOf(object: LiveObject): Mark | undefined {
     flyte: flags.includes('flyte'),
     isCopy: flags.includes('closed'),
     provisional: flags.includes('provisional'),
-    specHash: object.metadata.annotations?.[SPEC_HASH],
+    specHash: object.metadata.annotations?.[SPEC_HASH]?.match(/^[\w-]{1,64}$/)?.[0],
   };
 }
 
