@@ -7,7 +7,10 @@ import type { Site } from './site.ts';
 
 let deployments = 0;
 
-/** A site as the packaged functions see it. Its clusters have names that the stack's table has not seen before. */
+/**
+ * A site as the packaged functions see it, under a name that the stack's table has not seen before. One server may not
+ * have two names, so any further cluster lacks its kubeconfig, and is down.
+ */
 export class Deployment {
   readonly stack: LocalStack;
   readonly clusters: string[];
@@ -19,7 +22,11 @@ export class Deployment {
       new CreateSecretCommand({ Name: secret, SecretString: site.kubeconfig }),
     );
     const names = Array.from({ length: clusterCount }, (_, index) => `site-${deployments}-${index}`);
-    await site.configure({ clusters: Object.fromEntries(names.map((name) => [name, { kubeconfig: { secret } }])) });
+    const clusters = names.map((name, index) => [
+      name,
+      { kubeconfig: { secret: index === 0 ? secret : `${secret}-none` } },
+    ]);
+    await site.configure({ clusters: Object.fromEntries(clusters) });
     await stack.stopWorkers();
     const deployment = new Deployment(stack, site, names);
     await deployment.publish();
