@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { revisionsIn } from '../../../lib/stack/revisions.ts';
+import { revisionsIn } from '../../../lib/fleet/rollout/revisions.ts';
+import { revisionsInBucket } from '../../../lib/stack/revisions.ts';
 import { writeWorkspace } from '../../support/workspace.ts';
 import { kubeconfigOf, startGate } from '../support/gate.ts';
 import { configMap, Installation, tickAndDeliver } from '../support/installation.ts';
@@ -106,7 +107,7 @@ test('no secret reaches the table, the revision, the logs or the events, even wh
   await tickAndDeliver();
   expect(await it.sizesOn(east)).toMatchObject({ a: password });
 
-  const { files } = await revisionsIn(stack.deployed.outputs.Bucket).get(revision);
+  const { files } = await revisionsIn(revisionsInBucket(stack.deployed.outputs.Bucket)).get(revision);
   const attributes = (await tableItems()).flatMap((item) => Object.values(item));
   const places = {
     table: attributes.map(({ B, ...rest }) => (B ? gunzipSync(B).toString() : JSON.stringify(rest))).join(),
