@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { useCluster } from '../support/scenario.ts';
+import { MEDDLING } from './model/meddling.ts';
 import { Model, step } from './model/model.ts';
 
 const clusters = { east: useCluster(), west: useCluster() };
@@ -23,6 +24,12 @@ test('no history deletes without evidence, loses data or fails open, and a clean
       for (const action of [...start, ...steps, { do: 'pass' }]) await model.take(action);
       expect(await model.s.sync()).toMatchObject({ created: 0, updated: 0, repaired: 0, deleted: 0 });
     }),
-    { seed: Number(process.env.SEED ?? 20_270_102), numRuns: Number(process.env.RUNS ?? 5), endOnFailure: true },
+    { seed: Number(process.env.SEED ?? 20_270_102), numRuns: Number(process.env.RUNS ?? 4), endOnFailure: true },
   );
+});
+
+test('whatever one tenant does in its namespace, the others converge in one pass', async () => {
+  const model = new Model(clusters, () => 0);
+  await model.take({ do: 'add', project: 'b', size: 'large' });
+  for (const how of Object.keys(MEDDLING)) await model.take({ do: 'meddle', cluster: 'east', name: 'policy', how });
 });

@@ -1,10 +1,12 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
+import { expect } from 'vitest';
 import { type Chaos, chaosFrom } from '../../../lib/base/chaos.ts';
 import type { LocalCluster } from '../../../scripts/local/cluster.ts';
 import { binding, folderOf, object } from '../../support/objects.ts';
 import { type Loose, Scenario } from '../../support/scenario.ts';
+import { MEDDLER, MEDDLING } from './meddling.ts';
 import { checkConvergence, checkPromises } from './promises.ts';
 import { FIXED_TEMPLATES, KINDS, type Kind, matches, PROFILES } from './workspace.ts';
 
@@ -35,6 +37,7 @@ export const step = fc.oneof(
   doing(2, ['add'], { project: outsider, size }),
   doing(2, ['archive', 'delete project'], { project, namespaces: fc.boolean() }),
   doing(3, ['edit', 'delete', 'strip label'], { project, cluster, name }),
+  doing(1, ['meddle'], { cluster, name, how: fc.constantFrom(...Object.keys(MEDDLING)) }),
   doing(1, ['adopt'], { project, cluster }),
   doing(2, ['crash'], { after: fc.nat(12) }),
   doing(2, ['back up', 'restore state', 'restore cluster', 'restore cluster'], { withFields: fc.boolean() }),
@@ -107,6 +110,8 @@ export class Model {
         return this.untraceable.add((await api('PATCH', path, { metadata: { labels: null } })).body.metadata?.uid);
       case 'delete':
         return kind.role !== 'data' && api('DELETE', path);
+      case 'meddle':
+        return this.#meddle(action);
       case 'adopt':
         await this.#createByHand(api, '/api/v1/namespaces', object('v1', 'Namespace', s.namespace(action.project)));
         return this.#createByHand(api, s.pathOf('rbac.authorization.k8s.io/v1/rolebindings', action.project), {
@@ -133,18 +138,47 @@ export class Model {
         return this.#restoreCluster(action.withFields);
       case 'unconfirmed pass':
         return this.#checked(() => this.#sync(false));
-      default: {
-        const { result, after } = await this.#checked(() => this.#sync(true, this.#isRestored ? 'all' : undefined));
-        this.#isRestored = false;
-        checkConvergence(
-          this,
-          after,
-          result.errors.filter(({ message }) => !message.includes('being deleted')),
-        );
-        if (!this.#backup) await this.#backUp();
-        return this.#finishDeletions(after);
-      }
+      default:
+        return this.#cleanPass(true);
     }
+  }
+
+  async #cleanPass(allowMassDelete: boolean): Promise<Loose[]> {
+    const { result, after } = await this.#checked(() =>
+      this.#sync(allowMassDelete, this.#isRestored ? 'all' : undefined),
+    );
+    this.#isRestored = false;
+    const isMeddlers = (error: Loose) => error.project === MEDDLER || error.owner?.includes(this.s.namespace(MEDDLER));
+    checkConvergence(
+      this,
+      after,
+      result.errors.filter((error) => !isMeddlers(error) && !error.message.includes('being deleted')),
+    );
+    if (!this.#backup) await this.#backUp();
+    await this.#finishDeletions(after);
+    return result.errors.filter(isMeddlers);
+  }
+
+  /** Whatever the meddler does, one pass with no confirmation repairs and prunes for the others. */
+  async #meddle({ cluster: where, name, how }: Loose): Promise<void> {
+    const { s } = this;
+    const cluster = this.#clusters[where] as LocalCluster;
+    const kind = KINDS[name] as Kind;
+    const path = s.pathOf(kind.path, MEDDLER);
+    await this.#cleanPass(true);
+    const end = await MEDDLING[how]?.({ cluster, s, path });
+    for (const project of [...PROJECTS, MEDDLER]) await this.take({ do: 'edit', project, cluster: where, name });
+    await this.take({ do: 'toggle template', name: 'editors' });
+    const errors = await this.#cleanPass(false);
+    if (typeof end === 'function') await end();
+    // Its own object is repaired too, unless that is said.
+    const isWanted = this.templates.has(name) && matches(kind.profile, where, 'large');
+    const isExcused = errors.some(
+      (error) =>
+        error.project === MEDDLER && error.cluster === where && error.message.includes(`/${path.split('/').at(-1)} `),
+    );
+    if (isWanted && (kind.role === 'guardrail' ? how !== 'a webhook that hangs' : !isExcused))
+      expect(kind.read((await cluster.api('GET', path)).body), `${how}: ${path}`).toBe('1');
   }
 
   async #changeProject({ do: verb, project: id, size, n, namespaces }: Loose): Promise<void> {
@@ -182,8 +216,9 @@ export class Model {
 
   async #checked<Result>(work: () => Promise<Result>): Promise<{ result: Result; after: Seen[] }> {
     const { state, size, n } = this.projects.a;
-    this.s.config.projects =
-      state === 'absent' ? {} : { a: { archived: state === 'archived', labels: { size }, values: { n } } };
+    this.s.config.projects = { [MEDDLER]: { labels: { size: 'large' }, values: { n: '1' } } };
+    if (state !== 'absent')
+      this.s.config.projects.a = { archived: state === 'archived', labels: { size }, values: { n } };
     const before = await this.#look();
     const result = await work();
     const after = await this.#look();
