@@ -10,6 +10,8 @@ import type { Mark } from './marks.ts';
 
 /** The server fills in the API group of `roleRef`, and nobody can change it. */
 const NOT_BODY = ['apiVersion', 'kind', 'metadata', 'status', 'roleRef'];
+/** The most that the server allows one object. */
+const ANNOTATION_BYTES = 256 * 1024;
 
 /**
  * Pointers to what has been added to an object of a closed kind. It goes by content, since whoever adds a field can also
@@ -33,6 +35,8 @@ export function removalOf({ metadata }: LiveObject, pointers: string[]): JsonMap
  */
 export function clearingOf(error: unknown, live: LiveObject, wanted: Manifest): JsonMap[] | undefined {
   if (!hasStatus(error, 422) || isStale(error) || isImmutable(error)) return undefined;
+  if (error.causes.some(({ field, message }) => field === 'metadata.annotations' && message?.startsWith('Too long')))
+    return roomForAnnotations(live, wanted);
   const pointers = error.causes.flatMap(({ field = '' }) => {
     const path = field.split(/[.[\]]+/).filter(Boolean);
     const parent = path.slice(0, /^\d+$/.test(path.at(-2) ?? '') ? -2 : -1);
@@ -47,6 +51,22 @@ export function clearingOf(error: unknown, live: LiveObject, wanted: Manifest): 
     pinnedTo(live.metadata.resourceVersion),
     ...keys.map((key) => ({ op: 'replace', path: toPointer([key]), value: cleared[key] })),
   ];
+}
+
+/** Others' annotations have left no room for ours, so the largest of them go. */
+function roomForAnnotations({ metadata }: LiveObject, wanted: Manifest): JsonMap[] {
+  const ours = wanted.metadata.annotations ?? {};
+  const sizeOf = (entry: string[]): number => Buffer.byteLength(entry.join(''));
+  let room = ANNOTATION_BYTES - sizeOf(Object.entries(ours).flat());
+  const others = Object.entries(metadata.annotations ?? {}).filter(([key]) => !Object.hasOwn(ours, key));
+  const kept = others
+    .sort((a, b) => sizeOf(a) - sizeOf(b))
+    .filter((entry) => {
+      room -= sizeOf(entry);
+      return room >= 0;
+    });
+  const value = { ...Object.fromEntries(kept), ...ours };
+  return [pinnedTo(metadata.resourceVersion), { op: 'add', path: '/metadata/annotations', value }];
 }
 
 function surplusOf(live: Json | undefined, wanted: Json | undefined, path: string[]): string[] {
