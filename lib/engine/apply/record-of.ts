@@ -3,7 +3,7 @@ import type { AppliedObject } from '../../state/summary.ts';
 import { fingerprintOf } from '../object/content.ts';
 import { additionsTo } from '../object/managed-fields.ts';
 import { fieldManagerOf, type Mark } from '../object/marks.ts';
-import { failureOf, hasReadinessRule } from '../object/readiness.ts';
+import { failureOf, hasReadinessRule, keepsOldPods } from '../object/readiness.ts';
 import type { Secrecy } from '../object/secrecy.ts';
 import { ANY_NAME, namesUsedBy } from '../object/uses.ts';
 import type { ApplyTask } from './task.ts';
@@ -29,7 +29,8 @@ export function recordOf(
   const isReady = task.isReady(live);
   // Once ready, ready until it is changed: a restart of one Deployment should not hold back all that depends on it.
   const ready = isReady || (isSame && recorded.ready && (desired.readiness !== undefined || hasReadinessRule(live)));
-  const stillUses = ready || live.metadata.generation === 1 ? [] : formerlyUsedBy(task, before);
+  const stillUses =
+    (ready && !keepsOldPods(live)) || live.metadata.generation === 1 ? [] : formerlyUsedBy(task, before);
   const warnings = task.context.client.takeWarnings(live)?.map((text) => secrecy.warning(text)) ?? recorded?.warnings;
   const record: AppliedObject = {
     apiVersion: live.apiVersion,
@@ -65,7 +66,7 @@ export function formerlyUsedBy(
 ): string[] {
   const uses = namesUsedBy(desired.manifest, facts.digest);
   if (!uses) return [];
-  const isKnown = before && (before.metadata.generation === 1 || isReady(before));
+  const isKnown = before && (before.metadata.generation === 1 || (isReady(before) && !keepsOldPods(before)));
   const earlier = recorded?.uses ?? (isKnown ? namesUsedBy(before, facts.digest) : undefined) ?? [ANY_NAME];
   return [...new Set([...(recorded?.stillUses ?? []), ...earlier])].filter((name) => !uses.includes(name));
 }

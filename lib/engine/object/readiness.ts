@@ -40,6 +40,11 @@ export function failureOf(object: LiveObject): string | undefined {
   return /^\w{1,64}/.exec(failures[groupKindOf(object)] || '')?.[0];
 }
 
+/** A StatefulSet can be ready while it keeps Pods of an earlier template on purpose. */
+export function keepsOldPods(object: LiveObject): boolean {
+  return groupKindOf(object) === 'StatefulSet.apps' && countOf(object, 'updatedReplicas') < countOf(object, 'replicas');
+}
+
 /** Any other kind counts as ready for want of a status, which is no reason to go on believing it. */
 export function hasReadinessRule(type: TypeRef): boolean {
   return RULES.has(groupKindOf(type));
