@@ -87,11 +87,15 @@ export async function freshCopy(
   mark: Mark | undefined,
   like: { name: string; uid?: string },
 ): Promise<LiveObject> {
-  const name = `${like.name.slice(0, 32).replace(/\W+$/, '')}-${randomBytes(5).toString('hex')}`;
+  const name = freeNameLike(like.name);
   const copy = withoutAllocations(mark ? withMark(manifest, mark) : manifest);
   const fresh = await client.apply(resource, { ...copy, metadata: { ...copy.metadata, name } }, true);
   const text = JSON.stringify(fresh).replaceAll(name, () => like.name);
   return JSON.parse(fresh.metadata.uid && like.uid ? text.replaceAll(fresh.metadata.uid, like.uid) : text);
+}
+
+export function freeNameLike(name: string): string {
+  return `${name.slice(0, 32).replace(/\W+$/, '')}-${randomBytes(5).toString('hex')}`;
 }
 
 /** The original has them. */

@@ -5,7 +5,7 @@ import { fingerprintOf } from '../object/content.ts';
 import { foreignFieldsIn } from '../object/foreign-fields.ts';
 import { within } from '../stragglers.ts';
 import { bodyOf } from './compare.ts';
-import { leftoversIn } from './leftovers.ts';
+import { freeNameLike, leftoversIn } from './leftovers.ts';
 
 const FEWEST = 4;
 const PATIENCE_MS = 1000;
@@ -28,12 +28,19 @@ export async function suspectsAmong(
     const resource = await catalog.resourceOf(manifest);
     const body = bodyOf(manifest, listed?.mark, { uid: listed?.uid });
     const applied = await client.apply(resource, body, true);
+    const warnings = client.takeWarnings(applied)?.length ?? 0;
     if (
       fingerprintOf(context, applied) !== recorded?.content ||
       foreignFieldsIn(applied, body, listed?.mark).length > 0
     )
       return true;
-    return (await leftoversIn(client, resource, manifest, applied, listed?.mark)).length > 0;
+    if ((await leftoversIn(client, resource, manifest, applied, listed?.mark)).length > 0) return true;
+    // A policy can come or go while the object stays the same. Some warnings are given only about a new object.
+    const known = recorded.warnings?.length ?? 0;
+    if (warnings >= known) return warnings > known;
+    const metadata = { ...manifest.metadata, name: freeNameLike(manifest.metadata.name) };
+    const fresh = await client.apply(resource, bodyOf({ ...manifest, metadata }, listed?.mark, {}), true);
+    return (client.takeWarnings(fresh)?.length ?? 0) < known;
   };
   // A refusal, or a webhook that hangs, says nothing about an object that needs no write.
   const checks = sample.map((resolved) =>
