@@ -58,6 +58,8 @@ export interface Problem {
   isUnreported?: boolean;
   /** It concerns what is no longer wanted. */
   isUnpruned?: boolean;
+  /** It waits for a workload that has given up. */
+  isStuck?: boolean;
   cause?: unknown;
 }
 
@@ -91,6 +93,8 @@ export interface OwnerResult {
   obstructed?: string[];
   /** Whether the server has refused what a resource's author wrote. */
   isInvalid?: boolean;
+  /** Whether it waits for a workload that has given up, so that more time will not help. */
+  isStuck?: boolean;
   /** Whether the state is another than before this pass. */
   transitioned: boolean;
   /** Drift that no earlier pass has told of. */

@@ -5,12 +5,19 @@ import { MOST_IN_FLIGHT } from '../kube/throttle.ts';
 /** How a task went, if that is known within a second. Otherwise `late` tells, once it ends. */
 export type Answer<Result> = { result: Result; late?: undefined } | { late: Promise<Result> };
 
+interface Outcome {
+  problem?: unknown;
+  /** Without a record, it has been left as it is. */
+  drift?: unknown;
+  record?: unknown;
+}
+
 interface Straggler {
   input: string;
   /** While it is under way. */
   late?: Promise<unknown>;
-  /** How it ended the last time, if that was in a failure. */
-  failure?: unknown;
+  /** How it ended the last time. */
+  outcome?: unknown;
 }
 
 const PATIENCE_MS = 1000;
@@ -30,36 +37,45 @@ export class Stragglers {
     this.outlivesPass = outlivesPass;
   }
 
-  /** `input` tells whether a failure that is remembered under `key` was that of the same task. */
-  async race<Result extends { problem?: unknown }>(
+  /**
+   * `input` tells whether the outcome that is remembered under `key` was that of the same task. A success is handed to the
+   * task, once. Anything else is the answer while the task is tried again.
+   */
+  async race<Result extends Outcome>(
     client: KubeClient,
     [key, input]: [key: string, input: string],
-    task: () => Promise<Result>,
+    task: (earlier?: Result) => Promise<Result>,
   ): Promise<Answer<Result>> {
     const known = this.#tasks.get(key);
-    const failure = known?.input === input ? (known.failure as Result | undefined) : undefined;
+    const earlier = known?.input === input ? (known.outcome as Result | undefined) : undefined;
+    const failure = earlier && fallsShort(earlier) ? earlier : undefined;
     if (known?.late) return failure ? { result: failure } : { late: known.late as Promise<Result> };
     // When so many are slow, it is the server that is, and more requests would not help.
     const isFull = (): boolean => this.#running >= MOST_IN_FLIGHT;
     if (failure && isFull()) return { result: failure };
-    const running = task();
+    this.#tasks.delete(key);
+    const running = task(failure ? undefined : earlier);
     // If it is known to be slow, not even a second is spent on it.
     const result = failure ? undefined : await within(PATIENCE_MS, running);
     if (result || isFull()) return { result: result ?? (await running) };
 
-    const straggler: Straggler = { input, late: running, failure };
+    const straggler: Straggler = { input, late: running, outcome: failure };
     this.#tasks.set(key, straggler);
     this.#running++;
     const slot = client.spareSlot();
     const ended = (outcome?: Result): void => {
       this.#running--;
       slot[Symbol.dispose]();
-      if (outcome?.problem && this.outlivesPass) Object.assign(straggler, { late: undefined, failure: outcome });
+      if (outcome && this.outlivesPass) Object.assign(straggler, { late: undefined, outcome });
       else this.#tasks.delete(key);
     };
     running.then(ended, () => ended());
     return failure ? { result: failure } : { late: running };
   }
+}
+
+function fallsShort({ problem, drift, record }: Outcome): boolean {
+  return Boolean(problem || (drift && !record));
 }
 
 /** Nothing if it takes longer, though it then goes on. */

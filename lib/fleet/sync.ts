@@ -66,7 +66,7 @@ async function syncUntilReady(
       onBusy: () => onBusy?.(cluster),
     });
     const changes = [...earlier, ...report.changes];
-    const isWaiting = report.owners.some(({ state }) => state === 'waiting');
+    const isWaiting = report.owners.some(({ state, isStuck }) => state === 'waiting' && !isStuck);
     const isProven = async (): Promise<boolean> => (await fleet.statuses.get(cluster))?.proven === report.revision;
     if (!isWaiting || Date.now() >= deadline || options.signal?.aborted || (forWave && (await isProven()))) {
       return { ...report, changes, counts: countsOf(changes, Math.max(0, report.counts.unchanged - earlier.length)) };

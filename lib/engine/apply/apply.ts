@@ -1,7 +1,7 @@
 import { once } from '../../base/memo.ts';
-import { describe, isNamespace, type LiveObject, namespaceOf, type ObjectRef, refOf } from '../../kube/manifest.ts';
+import { describe, isNamespace, keyOf, type LiveObject, type ObjectRef, refOf } from '../../kube/manifest.ts';
 import type { Drift } from '../../state/summary.ts';
-import { type Context, inParallel } from '../context.ts';
+import type { Context } from '../context.ts';
 import type { OwnerRun } from '../desired/owners.ts';
 import type { DesiredObject } from '../desired/render.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
@@ -17,6 +17,7 @@ import { decide, type Facts, type Live } from './decide.ts';
 import { Dependencies } from './dependencies.ts';
 import { Guardrails } from './guardrails.ts';
 import { prefetch } from './prefetch.ts';
+import { inRounds } from './rounds.ts';
 import { runTask, secrecyOf, type TaskResult } from './task.ts';
 import { suspectsAmong } from './verify.ts';
 
@@ -48,7 +49,12 @@ export interface Applied {
 
 /** More than there are ranks. */
 const RANKS_PER_DEPTH = 10;
-const UNANSWERED = 'the server has not yet answered; an admission webhook may be hanging';
+const UNANSWERED: TaskResult = {
+  problem: { state: 'waiting', message: 'the server has not yet answered; an admission webhook may be hanging' },
+};
+const BEHIND: TaskResult = {
+  problem: { state: 'waiting', message: 'the server has yet to answer about an object that comes before it' },
+};
 
 /** Applies the objects in order: namespaces, their guardrails, then step by step and, within a step, kind by kind. */
 export function apply(
@@ -90,7 +96,13 @@ class Application {
     this.#writer = writer;
     this.#input = input;
     const runs = new Map(input.runs.flatMap((run) => (run.rendering ? [[run.owner.id, run] as const] : [])));
-    this.#facts = { ...context, hold: input.hold, rendered: new Set(runs.keys()), comparesFirst: writer.explains };
+    this.#facts = {
+      ...context,
+      hold: input.hold,
+      rendered: new Set(runs.keys()),
+      owners: context.partial ? undefined : new Set(input.runs.map(({ owner }) => owner.id)),
+      comparesFirst: writer.explains,
+    };
     this.#halted = haltedBy(earlier);
     this.#dependencies = new Dependencies(input.runs, earlier);
     for (const { owner, object } of earlier) {
@@ -111,47 +123,21 @@ class Application {
     const trusted = new Set(
       untouched.filter(({ desired }) => verify === 'all' || !this.#facts.suspects?.has(desired.key)),
     );
-    let due = objects.filter((resolved) => this.#admit(resolved, trusted.has(resolved)));
+    const due = objects.filter((resolved) => this.#admit(resolved, trusted.has(resolved)));
     const written = due.flatMap(({ desired }) => (desired.step.mode === 'report' ? [] : desired.manifest));
     await this.#writer.store(() => context.ledger.addKinds(typesAmong(written)));
 
     this.#total = due.length;
-    while (due.length > 0) due = await this.#round(due);
+    await inRounds(context, due, {
+      placeOf: ({ desired }) => this.#placeOf(desired),
+      prefetch: (batch) => {
+        const unread = batch.filter((resolved) => resolved.listed && decide(resolved, {}, this.#facts).do === 'read');
+        return prefetch(context, this.#input.snapshot, unread);
+      },
+      perform: (resolved, object) => this.#perform(resolved, object),
+      postpone: (resolved) => this.#finish(resolved, this.#activeIn(resolved), BEHIND),
+    });
     return { ...this.#result, clusterProblems: [...this.#incidents.values()] };
-  }
-
-  /** Returns the objects that had to wait for a straggler: its owner's later ones, and those in the namespace that it guards. */
-  async #round(due: ResolvedObject[]): Promise<ResolvedObject[]> {
-    const stalled = new Set<OwnerRun | string | undefined>();
-    const isStalled = ({ desired, agreeing }: ResolvedObject): boolean =>
-      stalled.size > 0 &&
-      (stalled.has(desired.manifest.metadata.namespace ?? '') || agreeing.every(({ run }) => stalled.has(run)));
-    const deferred: ResolvedObject[] = [];
-    const late: Promise<void>[] = [];
-    for (const [place, all] of [...Map.groupBy(due, ({ desired }) => this.#placeOf(desired))].sort(
-      ([a], [b]) => a - b,
-    )) {
-      const { behind = [], batch = [] } = Object.groupBy(all, (each) => (isStalled(each) ? 'behind' : 'batch'));
-      const stall = ({ desired }: ResolvedObject): void => {
-        stalled.add(desired.run);
-        if (place < 0) stalled.add(namespaceOf(desired.manifest));
-      };
-      for (const resolved of behind) {
-        stall(resolved);
-        deferred.push(resolved);
-      }
-      const unread = batch.filter((resolved) => resolved.listed && decide(resolved, {}, this.#facts).do === 'read');
-      const fetched = await prefetch(this.#context, this.#input.snapshot, unread);
-      await inParallel(this.#context, batch, async (resolved) => {
-        const straggler = await this.#perform(resolved, fetched.get(resolved.desired.key));
-        fetched.delete(resolved.desired.key);
-        if (!straggler) return;
-        stall(resolved);
-        late.push(straggler.late);
-      });
-    }
-    await Promise.all(late);
-    return deferred;
   }
 
   /** Deals at once with an object that needs no request. True for the others. */
@@ -182,27 +168,38 @@ class Application {
     // Access would otherwise come first, so a guardrail waits for nothing.
     const blocker = this.#placeOf(desired) < 0 ? undefined : this.#dependencies.blockerOf(desired.step);
     if (active.length === 0) this.#holdBack(agreeing, `${desired.run.owner.id} has no namespace`, true);
-    else if (blocker) for (const each of active) this.#tell(each, { state: 'waiting', message: blocker });
+    else if (blocker) {
+      const isStuck = this.#dependencies.isStuck(desired.step);
+      for (const each of active) this.#tell(each, { state: 'waiting', message: blocker, isStuck });
+    }
     return active.length > 0 && !blocker;
   }
 
-  /** Returns early, with what is still to come, if the server is slow about one tenant's object. */
-  async #perform(resolved: ResolvedObject, object?: LiveObject): Promise<{ late: Promise<void> } | undefined> {
-    const { client, stragglers, onProgress } = this.#context;
-    const { desired, agreeing } = resolved;
+  async #perform(resolved: ResolvedObject, object?: LiveObject): Promise<{ late?: Promise<void> } | undefined> {
+    const { client, stragglers, abort } = this.#context;
+    const { desired, agreeing, recorded } = resolved;
     const active = this.#activeIn(resolved);
-    const finish = (result?: TaskResult): undefined => {
-      if (result) this.#note(resolved, active, result);
-      for (const { run } of agreeing) this.#progressOf(run).pending--;
-      onProgress?.(++this.#done, this.#total);
-    };
+    const finish = (result?: TaskResult): undefined => void this.#finish(resolved, active, result);
     if (!this.#mayGoAhead(resolved, active)) return finish();
-    const task = (): Promise<TaskResult> => this.#runTask(resolved, active, object);
-    if (desired.run.source.isPlatform || agreeing.length > 1) return finish(await task());
-    const answer = await stragglers.race(client, [desired.key, desired.digest], task);
+    if (desired.run.source.isPlatform || agreeing.length > 1)
+      return finish(await this.#runTask(resolved, active, object));
+    const task = async (earlier?: TaskResult): Promise<TaskResult> => {
+      if (!earlier?.record) return this.#runTask(resolved, active, object);
+      // No pass has recorded that answer. With it, a read is enough, and no webhook is asked again.
+      const result = await this.#runTask({ ...resolved, recorded: earlier.record }, active);
+      return result.change ? result : { ...result, change: earlier.change, drift: earlier.drift };
+    };
+    const answer = await stragglers.race(client, [desired.key, `${desired.digest} ${recorded?.content}`], task);
     if (!answer.late) return finish(answer.result);
-    if (stragglers.outlivesPass) return finish({ problem: { state: 'waiting', message: UNANSWERED } });
-    return { late: answer.late.then(finish, this.#context.abort) };
+    if (!stragglers.outlivesPass) return { late: answer.late.then(finish, abort) };
+    finish(UNANSWERED);
+    return {};
+  }
+
+  #finish(resolved: ResolvedObject, active: DesiredObject[], result?: TaskResult): void {
+    if (result) this.#note(resolved, active, result);
+    for (const { run } of resolved.agreeing) this.#progressOf(run).pending--;
+    this.#context.onProgress?.(++this.#done, this.#total);
   }
 
   async #runTask(resolved: ResolvedObject, active: DesiredObject[], object?: LiveObject): Promise<TaskResult> {
@@ -242,51 +239,74 @@ class Application {
     }
   }
 
-  #note(
-    resolved: ResolvedObject,
-    active: DesiredObject[],
-    { change, record, drift, problem, flyte, room, foreseen }: TaskResult,
+  #note(resolved: ResolvedObject, active: DesiredObject[], result: TaskResult): void {
+    this.#noteForCluster(resolved, result);
+    this.#noteForOwners(resolved, active, result);
+    if (result.problem) this.#fail(resolved, active, result.problem);
+    else if (isNamespace(resolved.desired.manifest)) this.#noteNamespace(resolved, result);
+    this.#noteReadiness(resolved, active, result);
+  }
+
+  #noteForCluster(
+    { desired, recorded }: ResolvedObject,
+    { change, record, problem, room, foreseen }: TaskResult,
   ): void {
-    const { desired, recorded } = resolved;
-    const { manifest } = desired;
-    const isWritten = change !== undefined && change.action !== 'drifted';
-    if (change) this.#result.changes.push({ ...change, object: refOf(manifest), owner: desired.run.owner.id });
-    else if (!problem && (record || !desired.implicit)) this.#result.unchanged++;
-    if (room) this.#result.changes.push(room);
+    const { manifest, run, implicit } = desired;
+    const { changes, warned, stillUsed } = this.#result;
+    if (change) changes.push({ ...change, object: refOf(manifest), owner: run.owner.id });
+    else if (!problem && (record || !implicit)) this.#result.unchanged++;
+    if (room && !this.#input.snapshot.objects.get(keyOf(room.object))?.terminating) changes.push(room);
     const { warnings, stillUses } = record ?? foreseen ?? recorded ?? {};
-    if (warnings?.length) this.#result.warned.push({ ...refOf(manifest), warnings });
-    if (stillUses) once(this.#result.stillUsed, manifest.metadata.namespace, () => []).push(...stillUses);
-    // Until it is mended, each pass must look at it again.
-    const doubted =
-      !record && recorded && this.#facts.suspects?.has(desired.key) && (problem || drift)
-        ? { ...recorded, resourceVersion: '', content: '' }
-        : undefined;
-    if (problem) this.#fail(resolved, active, problem);
-    else if (isNamespace(manifest)) {
-      const isFresh = change?.action === 'created' || (isWritten && drift?.kind === 'missing');
-      const { name } = manifest.metadata;
-      if (isFresh || flyte) this.#namespaces.set(name, isFresh ? 'fresh' : 'flyte');
-      else if (resolved.listed?.mark && (record || change) && change?.note !== 'adopted' && !this.#namespaces.has(name))
-        this.#namespaces.set(name, 'ours');
-    }
-    const unready = record?.ready === false ? `${describe(manifest)} is not ready` : undefined;
-    const contest = drift?.handling === 'contested' && !isWritten ? describeContest(drift) : undefined;
-    if (unready) this.#holdBack(active, unready, false);
+    if (warnings?.length) warned.push({ ...refOf(manifest), warnings });
+    if (stillUses) once(stillUsed, manifest.metadata.namespace, () => []).push(...stillUses);
+  }
+
+  #noteForOwners({ desired, recorded }: ResolvedObject, active: DesiredObject[], result: TaskResult): void {
+    const { record, drift, problem } = result;
+    const write = writeIn(result);
     if (drift && active[0])
-      this.#progressOf(active[0].run).drifts.push({ ...drift, feature: desired.step.feature, repaired: isWritten });
-    for (const each of active) {
-      const { run, step, key } = each;
+      this.#progressOf(active[0].run).drifts.push({
+        ...drift,
+        feature: desired.step.feature,
+        repaired: Boolean(write),
+      });
+    // Until it is mended, each pass must look at it again.
+    const isDoubted = recorded && (problem || drift) && this.#facts.suspects?.has(desired.key);
+    const known = record ?? (isDoubted ? { ...recorded, resourceVersion: '', content: '' } : undefined);
+    for (const { run, step, key } of active) {
       const { records, changed } = this.#progressOf(run);
-      const entry = record ?? doubted ?? (step.mode === 'report' && drift?.kind === 'changed' ? recorded : undefined);
+      const entry = known ?? (step.mode === 'report' && drift?.kind === 'changed' ? recorded : undefined);
       if (entry) records.set(key, entry.profile === step.profile ? entry : { ...entry, profile: step.profile });
-      if (isWritten && !step.incidental) changed.push(`${change.action} ${describe(manifest)}`);
-      if (problem) continue;
+      if (write && !step.incidental) changed.push(`${write} ${describe(desired.manifest)}`);
+    }
+  }
+
+  #noteNamespace({ desired, listed }: ResolvedObject, result: TaskResult): void {
+    const { change, record, drift, flyte } = result;
+    const { name } = desired.manifest.metadata;
+    const wasOurs = listed?.mark && (record || change) && change?.note !== 'adopted';
+    if (change?.action === 'created' || (writeIn(result) && drift?.kind === 'missing'))
+      this.#namespaces.set(name, 'fresh');
+    else if (flyte) this.#namespaces.set(name, 'flyte');
+    else if (wasOurs && !this.#namespaces.has(name)) this.#namespaces.set(name, 'ours');
+  }
+
+  /** An object can be applied and still fall short: it has given up, is contested, or is not ready. */
+  #noteReadiness({ desired: { manifest } }: ResolvedObject, active: DesiredObject[], result: TaskResult): void {
+    const { record, drift, problem } = result;
+    const failure = record?.failure && `${describe(manifest)} has failed: ${record.failure}`;
+    const unready = record?.ready === false ? failure || `${describe(manifest)} is not ready` : undefined;
+    const contest = drift?.handling === 'contested' && !writeIn(result) ? describeContest(drift) : undefined;
+    if (unready) this.#holdBack(active, unready, false);
+    if (problem) return;
+    for (const each of active) {
+      const { run, step } = each;
       if (contest) this.#guardrails.lacks(run, manifest);
-      const message = contest ?? (step.awaited || (this.#context.awaitReady && record?.awaited) ? unready : undefined);
+      if (unready && failure) this.#dependencies.giveUp(step);
       if (step.incidental) continue;
-      if (record?.failure)
-        this.#tell(each, { state: 'failed', message: `${describe(manifest)} has failed: ${record.failure}` });
-      else if (message) this.#tell(each, { state: 'waiting', message });
+      const isAwaited = step.awaited || (this.#context.awaitReady && record?.awaited);
+      const message = failure || contest || (isAwaited && unready);
+      if (message) this.#tell(each, { state: failure ? 'failed' : 'waiting', message });
     }
   }
 
@@ -331,6 +351,10 @@ class Application {
   #progressOf({ owner }: OwnerRun): OwnerProgress {
     return once(this.#result.progress, owner.id, () => ({ records: new Map(), drifts: [], changed: [], pending: 0 }));
   }
+}
+
+function writeIn({ change }: TaskResult): Change['action'] | undefined {
+  return change?.action === 'drifted' ? undefined : change?.action;
 }
 
 function describeContest({ object, managers }: Drift): string {

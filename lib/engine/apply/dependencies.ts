@@ -7,6 +7,7 @@ export class Dependencies {
   readonly #steps = new Map<string, Step>();
   readonly #depths = new Map<string, number>();
   readonly #unready = new Map<string, string>();
+  readonly #givenUp = new Set<string>();
   readonly #blockers = new Map<string, string | undefined>();
 
   constructor(runs: OwnerRun[], problems: Problem[]) {
@@ -33,6 +34,17 @@ export class Dependencies {
   /** Holds back every step that needs this one. The reason that sorts first is kept, so that it is the same each pass. */
   holdBack({ id }: Step, reason: string): void {
     if (reason <= (this.#unready.get(id) ?? reason)) this.#unready.set(id, reason);
+  }
+
+  /** Notes that the step will not become ready by itself. */
+  giveUp({ id }: Step): void {
+    this.#givenUp.add(id);
+  }
+
+  /** Whether the step needs one that has given up, however indirectly. */
+  isStuck(step: Step | undefined): boolean {
+    if (this.#givenUp.size === 0) return false;
+    return step?.needs?.some((need) => this.#givenUp.has(need) || this.isStuck(this.#steps.get(need))) ?? false;
   }
 
   /** Why the step may not go ahead, if it may not. Ask only once all lower depths are done. */

@@ -1,5 +1,6 @@
-import type { Provenance } from '../../state/summary.ts';
+import { familyOf, type Provenance } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
+import type { DesiredObject } from '../desired/render.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
 import { isDefaultAccount, runsOnce } from '../object/kinds.ts';
 import { type Hold, isMarkedBy, MARK_FORMAT, type Mark, specHashOf } from '../object/marks.ts';
@@ -7,20 +8,23 @@ import { type Hold, isMarkedBy, MARK_FORMAT, type Mark, specHashOf } from '../ob
 export interface MarkFacts extends Pick<Context, 'identity' | 'cluster'> {
   /** The owners of which the pass knows what they want. */
   rendered: ReadonlySet<string>;
+  /** All owners, rendered or not, unless the pass knows only a few. */
+  owners?: ReadonlySet<string>;
   hold: Hold;
 }
 
 /** The mark that an object should carry. `present` is the one that it has: empty if none, and absent for a creation. */
 export function markFor(
   { desired, agreeing, dissenters, recorded }: ResolvedObject,
-  { identity, cluster, rendered, hold }: MarkFacts,
+  facts: MarkFacts,
   provenance: Provenance,
   present?: Partial<Mark>,
 ): Mark {
+  const { identity, cluster, rendered, hold } = facts;
   const { manifest, step } = desired;
   // An owner that is archived, failing or outvoted still has a stake, and after a loss of state only the mark shows it.
   const hasStake = present?.owner && (!rendered.has(present.owner) || dissenters?.includes(present.owner));
-  const holder = hasStake ? present : undefined;
+  const holder = hasStake && !(recorded && isInvented(present.owner ?? '', desired, facts)) ? present : undefined;
   const keepsOldValues = step.mode === 'once' || desired.ignored.length > 0;
   return {
     format: MARK_FORMAT,
@@ -50,4 +54,11 @@ export function hasCurrentMark(resolved: ResolvedObject, facts: MarkFacts, mark:
   const due = markFor(resolved, facts, mark.provenance, mark);
   const fields = ['owner', 'profile', 'cluster', 'exclusive', 'sensitive', 'isCopy', 'provisional'] as const;
   return fields.every((field) => due[field] === mark[field]) && isMarkedBy(mark, facts.identity);
+}
+
+/** A tenant can name anyone in the marks in its own namespace, where no absent project has any business. */
+function isInvented(owner: string, { run, manifest }: DesiredObject, { owners }: MarkFacts): boolean {
+  if (!owners || owners.has(owner) || familyOf(owner) === familyOf(run.owner.id)) return false;
+  const { namespaces = [] } = run.rendering ?? {};
+  return namespaces.some(({ name, use }) => use === 'exclusive' && name === manifest.metadata.namespace);
 }

@@ -105,9 +105,11 @@ export async function runTask(task: ApplyTask, known: Live): Promise<TaskResult>
           problem: { state: 'waiting', message: `it comes once ${describe(earlier.room.object)} has gone` },
         });
       else {
+        const isWrite = action?.do === 'create' || (resolved.desired.step.mode === 'enforce' && isAllocated(error));
+        const mark = isWrite && action && 'mark' in action ? action.mark : undefined;
         earlier = {
           ...earlier,
-          room: action?.do === 'create' ? await roomFor(task, action.mark, error).catch(unanswered) : undefined,
+          room: mark && (await roomFor(task, mark, error).catch(unanswered)),
         };
         if (!earlier.room) return ending({ problem: problemIn(error, secrecyOf(task, live.object)) });
       }
@@ -134,9 +136,12 @@ async function roomFor(
 ): Promise<Change | undefined> {
   const { manifest, run } = resolved.desired;
   if (!(error instanceof KubeError)) return undefined;
-  if (error.message.includes('already allocated'))
-    await freshCopy(context.client, resource, manifest, mark, manifest.metadata);
+  if (isAllocated(error)) await freshCopy(context.client, resource, manifest, mark, manifest.metadata);
   return makeRoom?.(run.owner.id, resource, manifest, error);
+}
+
+function isAllocated(error: unknown): boolean {
+  return error instanceof KubeError && error.message.includes('already allocated');
 }
 
 export function secrecyOf(

@@ -11,7 +11,7 @@ import { Candidates, type PruneOptions } from './candidates.ts';
 import { type Judged, judge, sparingData } from './judge.ts';
 import type { Pruning } from './prepare.ts';
 
-const QUOTA_FULL = /exceeded quota: \S+ requested: (\S+)=1, used: \1=(\d+), limited: \1=\2$/;
+const QUOTA_FULL = /exceeded quota: \S+ requested: (\S+), used: (\S+), limited: \2$/;
 
 /** After a rename the old object waits for the new. If the two cannot both exist, this lets the old one go first. */
 export function roomMaker(
@@ -25,7 +25,9 @@ export function roomMaker(
   return async (owner, resource, manifest, refusal) => {
     deletable ??= judge(new Candidates(context, evidence, { problems }), unwanted).filter(
       ({ object, verdict }) =>
-        verdict.action === 'delete' && !isGuardrail(object) && !held.some(({ uids }) => uids.has(object.uid)),
+        (verdict.action === 'delete' || object.terminating) &&
+        !isGuardrail(object) &&
+        !held.some(({ uids }) => uids.has(object.uid)),
     );
     for (const old of deletable.filter(
       ({ object, holder }) => holder === owner && groupKindOf(object) === groupKindOf(manifest),
@@ -33,11 +35,13 @@ export function roomMaker(
       const { object, holder, isShared } = old;
       if (!(await isInTheWay(context, resource, object, manifest, refusal)) || taken.has(old)) continue;
       taken.add(old);
+      const room = { action: 'deleted', object: refOf(object), owner } as const;
+      if (object.terminating) return room;
       const [spared] = await sparingData(context, [old]);
       if (spared?.verdict.action !== 'delete' || !(await writer.mayDelete(holder, isShared, [object])))
         return undefined;
       await writer.delete(resource, object, { uid: object.uid, resourceVersion: object.resourceVersion });
-      return { action: 'deleted', object: refOf(object), owner };
+      return room;
     }
     return undefined;
   };
@@ -52,7 +56,9 @@ async function isInTheWay(
   { message, causes }: KubeError,
 ): Promise<boolean> {
   const { name, namespace } = old.metadata;
-  if (QUOTA_FULL.exec(message)?.[1]?.includes(resource.plural)) return namespace === manifest.metadata.namespace;
+  const requested = QUOTA_FULL.exec(message)?.[1]?.split(',');
+  if (requested?.every((each) => each.includes(resource.plural) && each.endsWith('=1')))
+    return namespace === manifest.metadata.namespace;
   const words = message.split(/[^\w./-]+|\.(?!\w)/);
   if (
     /already|conflict|in use|duplicate/i.test(message) &&

@@ -93,7 +93,7 @@ export function verdictOn({
 }
 
 export function heldByFinalizers(finalizers: string[] = []): string {
-  return `it is being deleted, and ${finalizers.join(', ')} holds it; mend what that finalizer waits for, or remove it`;
+  return `it is being deleted, and ${finalizers.join(', ') || 'a finalizer'} holds it; mend what that finalizer waits for, or remove it`;
 }
 
 /** Once held, a deletion stays held: later passes may have created enough objects to bring it under the share. */

@@ -105,6 +105,7 @@ export function summarize(
     causes,
     obstructed: state === 'failed' ? problems.filter(isObstructed).map(causeOf) : undefined,
     isInvalid: problems.some(({ cause }) => owner.controller?.isInvalid?.(cause)) || undefined,
+    isStuck: problems.some(({ isStuck }) => isStuck) || undefined,
     transitioned: before?.state !== state,
     drifts,
   } as const;
