@@ -109,3 +109,11 @@ test('an answer that is not JSON is not quoted', async () => {
   const { transport } = await serve((_, response) => response.end('{"data":{"password":"hunter2"'));
   await expect(transport.request(GET)).rejects.toThrow(/^the answer is not JSON(?!.*hunter2)/);
 });
+
+test.each([false, true])('an answer that trickles for ever meets the deadline (streams: %s)', async (streams) => {
+  const trickle = async (_: unknown, response: ServerResponse) => {
+    while (!response.destroyed) await sleep(10, response.write(' '));
+  };
+  const { transport } = await serve(trickle, { timeoutMs: 100 });
+  await expect(transport.request({ ...GET, streams })).rejects.toThrow('no answer in 0.1 s');
+});
