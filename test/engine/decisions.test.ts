@@ -84,7 +84,7 @@ describe('a mark', () => {
       flyte: fc.boolean(),
       isCopy: fc.boolean(),
       provisional: fc.boolean(),
-      specHash: fc.option(word, { nil: undefined }),
+      specHash: fc.option(fc.stringMatching(/^[0-9a-f]{16}$/), { nil: undefined }),
     },
     { noNullPrototype: true },
   );
