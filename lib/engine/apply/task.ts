@@ -16,6 +16,7 @@ import { bodyOf, bodyOver, type Comparison, compare, manifestOver } from './comp
 import { type Action, BEING_DELETED, decide, type Facts, type Live, mustVerify, type Write } from './decide.ts';
 import { freshCopy, leftoversIn } from './leftovers.ts';
 import { formerlyUsedBy, MOST_FIELDS_RECORDED, recordOf } from './record-of.ts';
+import { warningsIfNew } from './verify.ts';
 
 /** All that it takes to bring one object to what is wanted. */
 export interface ApplyTask {
@@ -170,7 +171,12 @@ async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<Ta
     case 'refuse':
       return { problem: { state: action.do === 'wait' ? 'waiting' : 'failed', message: action.reason } };
     case 'record':
-      return { record: object ? recorded(object, action.mark, action.isCompared) : undefined, flyte };
+      return {
+        record: object
+          ? await withStandingWarnings(task, recorded(object, action.mark, action.isCompared), action.mark)
+          : undefined,
+        flyte,
+      };
     case 'leave':
       return { change: { action: 'drifted', fields: fields || undefined }, drift: shown(action.drift) };
     case 'revoke': {
@@ -212,6 +218,18 @@ async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<Ta
     default:
       return {};
   }
+}
+
+/** A dry run that changes nothing does not repeat every warning. */
+async function withStandingWarnings(
+  { context, resolved, resource }: ApplyTask,
+  record: AppliedObject,
+  mark: Mark,
+): Promise<AppliedObject> {
+  const { warnings = [], wanted } = resolved.recorded ?? {};
+  if (wanted !== record.wanted || (record.warnings?.length ?? 0) >= warnings.length) return record;
+  const count = await warningsIfNew(context.client, resource, resolved.desired.manifest, mark).catch(unanswered);
+  return (count ?? 0) >= warnings.length ? { ...record, warnings } : record;
 }
 
 async function write(

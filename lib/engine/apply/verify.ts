@@ -1,8 +1,12 @@
+import type { KubeClient } from '../../kube/client.ts';
+import type { Resource } from '../../kube/discovery.ts';
+import type { Manifest } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
 import type { Catalog } from '../live/catalog.ts';
 import { fingerprintOf } from '../object/content.ts';
 import { foreignFieldsIn } from '../object/foreign-fields.ts';
+import type { Mark } from '../object/marks.ts';
 import { within } from '../stragglers.ts';
 import { bodyOf } from './compare.ts';
 import { freeNameLike, leftoversIn } from './leftovers.ts';
@@ -35,12 +39,11 @@ export async function suspectsAmong(
     )
       return true;
     if ((await leftoversIn(client, resource, manifest, applied, listed?.mark)).length > 0) return true;
-    // A policy can come or go while the object stays the same. Some warnings are given only about a new object.
+    // A policy can come or go while the object stays the same.
     const known = recorded.warnings?.length ?? 0;
-    if (warnings >= known) return warnings > known;
-    const metadata = { ...manifest.metadata, name: freeNameLike(manifest.metadata.name) };
-    const fresh = await client.apply(resource, bodyOf({ ...manifest, metadata }, listed?.mark, {}), true);
-    return (client.takeWarnings(fresh)?.length ?? 0) < known;
+    return (
+      warnings > known || (warnings < known && (await warningsIfNew(client, resource, manifest, listed?.mark)) < known)
+    );
   };
   // A refusal, or a webhook that hangs, says nothing about an object that needs no write.
   const checks = sample.map((resolved) =>
@@ -51,4 +54,16 @@ export async function suspectsAmong(
   );
   const answers = await Promise.all(checks);
   return new Set(sample.flatMap(({ desired }, index) => (answers[index] ? desired.key : [])));
+}
+
+/** How many there would be. The server gives some warnings only about a new object, though their cause stands. */
+export async function warningsIfNew(
+  client: KubeClient,
+  resource: Resource,
+  manifest: Manifest,
+  mark?: Mark,
+): Promise<number> {
+  const metadata = { ...manifest.metadata, name: freeNameLike(manifest.metadata.name) };
+  const fresh = await client.apply(resource, bodyOf({ ...manifest, metadata }, mark, {}), true);
+  return client.takeWarnings(fresh)?.length ?? 0;
 }

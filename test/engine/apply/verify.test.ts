@@ -122,7 +122,8 @@ describe("the server's warnings", () => {
     const s = new Scenario(cluster, {
       web: deployment('web:1', { nodeSelector: { 'beta.kubernetes.io/os': 'linux' } }),
     });
-    for (const _ of [1, 2]) expect((await s.sync()).warnings).toEqual([expect.stringContaining('deprecated')]);
+    for (const verify of [undefined, undefined, 'all'] as const)
+      expect((await s.sync({ verify })).warnings).toEqual([expect.stringContaining('deprecated')]);
   });
 
   test('repeat no secret', async () => {
