@@ -47,6 +47,8 @@ export interface Owner {
   version?: number;
   /** Throws if any part cannot render; the owner then keeps what it has. */
   render(): Rendering | Promise<Rendering>;
+  /** For one that speaks for the platform and cannot render: the guardrails that it is known to want all the same. */
+  guardrails?(): ObjectRef[];
   controller?: ControllerPolicy;
 }
 

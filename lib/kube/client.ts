@@ -80,6 +80,10 @@ export class KubeClient {
     return warnings;
   }
 
+  noteWarnings(object: ObjectRef, warnings: string[]): void {
+    this.#warnings.set(keyOf(object), warnings);
+  }
+
   /** How the cluster was last opened. It is the same object for as long as the kubeconfig is the same. */
   get access(): Access | undefined {
     return this.#access;
@@ -223,7 +227,7 @@ export class KubeClient {
       this.#transport.request({ ...request, path });
     const { body, warnings = [] } = await (dryRun ? send() : chaos(send));
     const object = received(resource, body);
-    if (query === APPLY) this.#warnings.set(keyOf(object), warnings);
+    if (query === APPLY) this.noteWarnings(object, warnings);
     return object;
   }
 }

@@ -35,6 +35,8 @@ const appliedObject = z.object({
   repairs: streak.optional(),
   /** It stands in the place of an object that we created. */
   isCopy: z.boolean().optional(),
+  /** As in its mark, which someone may remove. */
+  sensitive: z.boolean().optional(),
   /** Why it will not become ready, as the reason of a condition. */
   failure: z.string().optional(),
   /** What the server said when it last accepted the object. */

@@ -109,6 +109,10 @@ class Application {
       const run = runs.get(owner);
       if (run && object) this.#guardrails.lacks(run, object);
     }
+    for (const run of input.runs.filter(({ rendering }) => !rendering)) {
+      for (const object of run.owner.guardrails?.() ?? [])
+        if (!input.snapshot.objects.has(keyOf(object))) this.#guardrails.lacks(run, object);
+    }
   }
 
   async run(objects: ResolvedObject[]): Promise<Applied> {

@@ -100,7 +100,9 @@ export async function compare(
     result = await attempt(withLiveValues(admitted, asAdmitted(body, live, live) as Manifest, pointers), idle);
     if (!(result instanceof KubeError)) return result;
   }
-  const isCertain = runsOnce(live) && isSameSpec ? false : hasNewInput || madeFrom !== undefined || fresh !== undefined;
+  const isCertain = runsOnce(live)
+    ? !isSameSpec && (hasNewInput || madeFrom !== undefined)
+    : hasNewInput || fresh !== undefined;
   return { immutable: fields.map(showField).join(', '), isCertain };
 }
 

@@ -35,7 +35,9 @@ export function markFor(
     owner: holder?.owner ?? desired.run.owner.id,
     profile: holder?.profile ?? step.profile,
     exclusive: holder?.exclusive ?? desired.claim?.use === 'exclusive',
-    sensitive: agreeing.some(({ sensitive }) => sensitive) || (keepsOldValues && present?.sensitive === true),
+    sensitive:
+      agreeing.some(({ sensitive }) => sensitive) ||
+      (keepsOldValues && present !== undefined && Boolean(present.sensitive || recorded?.sensitive)),
     flyte: present?.flyte ?? false,
     isCopy:
       provenance === 'adopted' &&

@@ -48,6 +48,7 @@ export function recordOf(
     additions: unlessEmpty(additions),
     repairs: recorded?.repairs,
     isCopy: mark.isCopy || undefined,
+    sensitive: mark.sensitive || undefined,
     failure: isReady ? undefined : failureOf(live),
     warnings: unlessEmpty(warnings),
     uses: namesUsedBy(desired.manifest, task.facts.digest),

@@ -6,9 +6,10 @@ import type { Context } from '../context.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
 import { dataOwnedBy } from '../live/dependents.ts';
 import { hasDefaults, isDefaultAccount } from '../object/kinds.ts';
-import { type Mark, markOf, withMark } from '../object/marks.ts';
+import { HELD_SECRET, type Mark, markOf, withMark } from '../object/marks.ts';
 import type { ReadyCheck } from '../object/readiness.ts';
 import { Secrecy } from '../object/secrecy.ts';
+import { checkReplacement } from '../plan/stand-in.ts';
 import { type Change, type MakeRoom, type Problem, problemOf } from '../result.ts';
 import { WaitingError } from '../source.ts';
 import type { Writer } from '../write.ts';
@@ -149,8 +150,10 @@ export function secrecyOf(
   { context, resolved }: Pick<ApplyTask, 'context' | 'resolved'>,
   object?: LiveObject | null,
 ): Secrecy {
-  const { desired, agreeing, listed } = resolved;
-  const isSensitive = [...agreeing, listed?.mark, object && markOf(object)].some((each) => each?.sensitive);
+  const { desired, agreeing, listed, recorded } = resolved;
+  const isSensitive =
+    [...agreeing, recorded, listed?.mark, object && markOf(object)].some((each) => each?.sensitive) ||
+    Boolean(object?.metadata.annotations?.[HELD_SECRET]);
   return new Secrecy(desired.manifest, isSensitive, context.redactor);
 }
 
@@ -260,10 +263,12 @@ async function write(
   }
   const loss = (await dataOwnedBy(context.client, [{ ...refOf(object), uid }])).get(uid);
   if (loss) throw new Error(`it must be recreated, but ${loss}`);
+  const successor = { resource, mark, body: bodyOf(desired.manifest, mark, MUST_NOT_EXIST) };
+  await checkReplacement(context.client, successor);
   if (!(await writer.mayDelete(desired.run.owner.id, resolved.agreeing.length > 1, [object])))
     throw new WaitingError('it must be recreated, which the next pass will do');
   await writer.delete(resource, object, { uid, resourceVersion });
-  return writer.create({ resource, mark, body: bodyOf(desired.manifest, mark, MUST_NOT_EXIST) });
+  return writer.create(successor);
 }
 
 function problemIn(error: unknown, secrecy: Secrecy): TaskResult['problem'] {

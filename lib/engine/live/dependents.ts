@@ -3,7 +3,7 @@ import { once } from '../../base/memo.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { UnreachableError } from '../../kube/errors.ts';
 import { describe, type LiveObject, type ObjectRef, type OwnerReference, type TypeRef } from '../../kube/manifest.ts';
-import { CLAIMS, isWorkload, PROTECTED_TYPES } from '../object/kinds.ts';
+import { CLAIMS, isClosed, PROTECTED_TYPES } from '../object/kinds.ts';
 
 type Doomed = ObjectRef & { uid: string };
 
@@ -19,10 +19,10 @@ export async function dataOwnedBy(client: KubeClient, doomed: Doomed[]): Promise
   const byUid = new Map(doomed.map((object) => [object.uid, object]));
   const owners = new Map<string, Promise<LiveObject | undefined>>();
 
-  /** A login that may not look must still be able to prune settings and rights, of which no operator makes an owner. */
+  /** A login that may not look must still be able to prune rights and policies, of which nobody makes an owner. */
   const doubt = (error: unknown, namespace?: string): undefined => {
     if (error instanceof UnreachableError) throw error;
-    for (const object of doomed.filter((each) => isWorkload(each) && !reasons.has(each.uid))) {
+    for (const object of doomed.filter((each) => !isClosed(each) && !reasons.has(each.uid))) {
       if (namespace !== undefined && namespace !== (object.metadata.namespace ?? namespace)) continue;
       const advice = 'apply the role that "kubestamp rbac" prints, or delete it yourself';
       reasons.set(object.uid, `it may own a claim, which cannot be checked (${messageOf(error)}); ${advice}`);

@@ -5,6 +5,8 @@ import type { Provenance } from '../../state/summary.ts';
 export const LABEL = 'kubestamp.dev/installation';
 export const MARK = 'kubestamp.dev/mark';
 export const SPEC_HASH = 'kubestamp.dev/spec-hash';
+/** Left on an object that is no longer ours, so that a later adoption does not show its values. */
+export const HELD_SECRET = 'kubestamp.dev/held-secret';
 export const MARK_FORMAT = 1;
 
 /** Who is writing. */

@@ -64,7 +64,11 @@ async function tryIn(
   const send = (manifest: Manifest): Promise<KubeError | undefined> =>
     // No object has this version, so one that is in the way gives a conflict.
     client.apply(resource, { ...manifest, metadata: { ...own, name, namespace, resourceVersion: '1' } }, true).then(
-      () => undefined,
+      (tried) => {
+        const holds = (text: string): boolean => namespace === own.namespace || !text.includes('PodSecurity');
+        client.noteWarnings(body, client.takeWarnings(tried)?.filter(holds) ?? []);
+        return undefined;
+      },
       (error) => (error instanceof KubeError ? error : Promise.reject(error)),
     );
   let refusal = await send(body);

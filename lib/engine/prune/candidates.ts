@@ -101,7 +101,7 @@ export class Candidates {
     if (!provenance || !holder) return undefined;
 
     // In report mode only the record can follow a profile's new name.
-    const profile = entry?.object.profile ?? mark?.profile ?? '';
+    const profile = entry?.object.profile ?? mark?.profile ?? entries[0]?.object.profile ?? '';
     const owners = [...new Set([holder, ...entries.map(({ owner }) => owner), ...this.#bystandersOf(object, holder)])];
     const claimants = owners.map((owner) => this.#standingOf(owner, object, profile));
     // The cluster was renamed, or another name was once pointed at it.

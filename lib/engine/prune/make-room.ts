@@ -1,10 +1,13 @@
+import { messageOf } from '../../base/errors.ts';
 import { type Json, valueAt } from '../../base/json.ts';
 import type { Resource } from '../../kube/discovery.ts';
 import type { KubeError } from '../../kube/errors.ts';
-import { groupKindOf, type Manifest, refOf } from '../../kube/manifest.ts';
+import { groupKindOf, groupOf, type Manifest, refOf } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
+import type { ResolvedObject } from '../desired/resolve.ts';
 import type { LiveMetadata } from '../live/snapshot.ts';
 import { isGuardrail } from '../object/kinds.ts';
+import { ANY_NAME, isAmong, namesUsedBy } from '../object/uses.ts';
 import type { MakeRoom, Problem } from '../result.ts';
 import type { Writer } from '../write.ts';
 import { Candidates, type PruneOptions } from './candidates.ts';
@@ -12,6 +15,10 @@ import { type Judged, judge, sparingData } from './judge.ts';
 import type { Pruning } from './prepare.ts';
 
 const QUOTA_FULL = /exceeded quota: \S+ requested: (\S+), used: (\S+), limited: \2$/;
+const COUNTED_AS: Record<string, string[]> = {
+  NodePort: ['services.nodeports'],
+  LoadBalancer: ['services.loadbalancers', 'services.nodeports'],
+};
 
 /** After a rename the old object waits for the new. If the two cannot both exist, this lets the old one go first. */
 export function roomMaker(
@@ -29,9 +36,17 @@ export function roomMaker(
         !isGuardrail(object) &&
         !held.some(({ uids }) => uids.has(object.uid)),
     );
-    for (const old of deletable.filter(
+    const alike = deletable.filter(
       ({ object, holder }) => holder === owner && groupKindOf(object) === groupKindOf(manifest),
-    )) {
+    );
+    if (alike.length === 0) return undefined;
+    const neighbours = evidence.resolved.objects.filter(
+      ({ desired }) => desired.manifest.metadata.namespace === manifest.metadata.namespace,
+    );
+    // A quota does not say which new object succeeds an old one, so each must be fit to.
+    if (QUOTA_FULL.test(refusal.message) && !(await areAllValid(context, resource, neighbours, owner)))
+      return undefined;
+    for (const old of alike.filter(({ object }) => !isInUse(context, object, neighbours))) {
       const { object, holder, isShared } = old;
       if (!(await isInTheWay(context, resource, object, manifest, refusal)) || taken.has(old)) continue;
       taken.add(old);
@@ -47,6 +62,31 @@ export function roomMaker(
   };
 }
 
+async function areAllValid(
+  { client }: Context,
+  resource: Resource,
+  neighbours: ResolvedObject[],
+  owner: string,
+): Promise<boolean> {
+  const checks = neighbours.flatMap(({ desired: { manifest, run }, listed }) =>
+    !listed && run.owner.id === owner && groupKindOf(manifest) === groupKindOf(resource)
+      ? client.apply(resource, manifest, true).then(
+          () => true,
+          (error) => QUOTA_FULL.test(messageOf(error)),
+        )
+      : [],
+  );
+  return (await Promise.all(checks)).every(Boolean);
+}
+
+/** Its workload comes later in the order, and may yet fail to move on to the new object. */
+function isInUse({ digest }: Context, object: LiveMetadata, neighbours: ResolvedObject[]): boolean {
+  return neighbours.some(({ desired, recorded, listed }) => {
+    const uses = listed && namesUsedBy(desired.manifest, digest) && (recorded?.uses ?? [ANY_NAME]);
+    return uses && isAmong([...uses, ...(recorded?.stillUses ?? [])], object, digest);
+  });
+}
+
 /** Only on good evidence, for the old object is of use until the new one exists. */
 async function isInTheWay(
   { client }: Context,
@@ -57,8 +97,19 @@ async function isInTheWay(
 ): Promise<boolean> {
   const { name, namespace } = old.metadata;
   const requested = QUOTA_FULL.exec(message)?.[1]?.split(',');
-  if (requested?.every((each) => each.includes(resource.plural) && each.endsWith('=1')))
-    return namespace === manifest.metadata.namespace;
+  if (requested) {
+    const type = resource.kind === 'Service' ? valueAt(await client.get(resource, old), 'spec', 'type') : undefined;
+    const group = groupOf(resource);
+    const counts = [
+      resource.plural,
+      `count/${resource.plural}${group && `.${group}`}`,
+      ...(COUNTED_AS[String(type)] ?? []),
+    ];
+    return (
+      namespace === manifest.metadata.namespace &&
+      requested.every((each) => counts.some((count) => each === `${count}=1`))
+    );
+  }
   const words = message.split(/[^\w./-]+|\.(?!\w)/);
   if (
     /already|conflict|in use|duplicate/i.test(message) &&

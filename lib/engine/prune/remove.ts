@@ -1,10 +1,10 @@
 import type { Resource } from '../../kube/discovery.ts';
 import { isStale, unanswered } from '../../kube/errors.ts';
-import { refOf } from '../../kube/manifest.ts';
+import { isSecret, refOf } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
 import { type LiveMetadata, metadataOf } from '../live/snapshot.ts';
 import { isBinding, isDefaultAccount } from '../object/kinds.ts';
-import { fieldManagerOf, LABEL, MARK, SPEC_HASH } from '../object/marks.ts';
+import { fieldManagerOf, HELD_SECRET, LABEL, MARK, SPEC_HASH } from '../object/marks.ts';
 import type { Writer } from '../write.ts';
 import type { Candidates } from './candidates.ts';
 import { type Judged, judge } from './judge.ts';
@@ -76,7 +76,11 @@ async function disown(
   // To the server, an empty list means "no change", and one empty entry means "none".
   const unmarked = {
     labels: { [LABEL]: null },
-    annotations: { [MARK]: null, [SPEC_HASH]: null },
+    annotations: {
+      [MARK]: null,
+      [SPEC_HASH]: null,
+      ...(object.mark?.sensitive && !isSecret(object) && { [HELD_SECRET]: 'true' }),
+    },
     managedFields: others.length > 0 ? others : [{}],
   };
   await writer.patch(resource, live, {

@@ -70,7 +70,8 @@ export function verdictOn({
   if (doubter) return orphan(`${doubter.owner} may still want it`, isUnsure);
   if (done.some(({ leaves }) => leaves)) return orphan(`profile ${profile} leaves its objects`);
   if (keep) return { action: 'orphan', reason: `it is annotated ${ANNOTATIONS.keep}`, isDefied: keep === 'someone' };
-  if (standIn === 'replacement') return orphan('someone put it in the place of ours; delete it yourself');
+  if (standIn === 'replacement')
+    return { action: 'orphan', reason: 'someone put it in the place of ours; delete it yourself', isRevoked: true };
   if (object.terminating) return { action: 'orphan', reason: heldByFinalizers(object.finalizers), isRevoked: true };
   if (isLastGuardrail)
     return orphan(`it is the last ${object.kind} of its namespace, which no change to a project removes`);

@@ -10,7 +10,7 @@ import type { Subject, Tenant } from '../../workspace/values.ts';
 import { definedClusterScoped } from './cluster-scoped.ts';
 import { dependenciesOf, mismatch } from './match.ts';
 import { filledFor, namedNamespacesOf } from './namespaces.ts';
-import { isNamedAfter, mayMake } from './offers.ts';
+import { guardrailsIn, isNamedAfter, mayMake } from './offers.ts';
 import { profileId, tenantId, tenantOf } from './owner-id.ts';
 import type { ProgramRenderer } from './programs/request.ts';
 import { type RenderContext, renderOwner } from './render.ts';
@@ -119,7 +119,11 @@ function clusterSource(options: ProfileOptions): Source {
         .filter((profile) => needed.has(profile) && !mismatch(profile, subject))
         .map((profile) => {
           const id = profileId(profile.name);
-          return { id, render: () => renderOwner(id, subject, [profile], context) };
+          return {
+            id,
+            render: () => renderOwner(id, subject, [profile], context),
+            guardrails: () => guardrailsIn(profile, workspace, subject),
+          };
         });
     },
     retentionOf(ownerId): Retention {

@@ -1,5 +1,5 @@
 import { once } from '../../base/memo.ts';
-import { POD_SECURITY } from '../../engine/object/kinds.ts';
+import { isGuardrail, POD_SECURITY } from '../../engine/object/kinds.ts';
 import type { NamespaceClaim, Rendering } from '../../engine/source.ts';
 import type { ObjectRef } from '../../kube/manifest.ts';
 import { type Part, placeholdersIn } from '../../templates/placeholder.ts';
@@ -8,6 +8,7 @@ import type { Workspace } from '../../workspace/load.ts';
 import type { Profile } from '../../workspace/profiles.ts';
 import type { Subject } from '../../workspace/values.ts';
 import { mismatch } from './match.ts';
+import { DEFAULT_NAMESPACE, filledFor } from './namespaces.ts';
 import { chartText } from './programs/chart-traits.ts';
 
 const texts = new WeakMap<Content, string | undefined>();
@@ -60,6 +61,18 @@ export function mayMake(
   const namesProject = (parts: Part[]): boolean =>
     uses(parts, 'project') || (uses(parts, 'namespace') && uses(workspace.namespace.parts, 'project'));
   return content.templates.some(({ identity }) => mayBe(identity, object) && (isOwn || !namesProject(identity.name)));
+}
+
+/** Those of a per-cluster profile's templates, as far as their names can be filled. */
+export function guardrailsIn(profile: Profile, workspace: Workspace, subject: Subject): ObjectRef[] {
+  const { content, mode, namespace: home = DEFAULT_NAMESPACE } = profile;
+  const filled = (parts: Part[]): string => filledFor(subject, workspace, { ...home, parts })?.text ?? '';
+  return (content.kind === 'templates' && mode !== 'report' ? content.templates : []).flatMap(({ identity }) => {
+    const kind = filled(identity.kind);
+    const metadata = { name: filled(identity.name), namespace: filled(identity.namespace) || filled(home.parts) };
+    const object = { apiVersion: kind === 'NetworkPolicy' ? 'networking.k8s.io/v1' : 'v1', kind, metadata };
+    return isGuardrail(object) ? object : [];
+  });
 }
 
 export function isNamedAfter({ metadata }: ObjectRef, project: string | undefined): boolean {

@@ -270,3 +270,16 @@ describe('a namespace that the workspace names for itself', () => {
     },
   );
 });
+
+test('access waits for the guardrail of a per-cluster profile that cannot render', async () => {
+  const profiles = { guard: { per: 'cluster', templates: './guard' } };
+  const s = new Scenario(cluster, { binding: binding() }, { profiles, values: { n: { file: 'pods' } } });
+  const guard = { ...quota({ pods: '{{ n }}' }), metadata: { name: 'quota', namespace: s.namespace() } };
+  s.write({ ...folderOf('guard', { guard }), pods: '3' });
+  await s.fleet();
+  rmSync(join(s.folder, 'pods'));
+  expect(await s.sync()).toMatchObject({ failed: 1, waiting: 1 });
+  expect(await s.get(`${RBAC}/v1/rolebindings/binding`)).toBeUndefined();
+  s.write({ pods: '3' });
+  expect(await s.sync()).toMatchObject({ created: 2, errors: [] });
+});

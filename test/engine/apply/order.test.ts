@@ -100,6 +100,36 @@ describe('where the old object and the new cannot both exist', () => {
     await expect.poll(probe).toMatchObject({ status: 201 });
     expect(await s.sync()).toMatchObject({ created: 1, errors: [] });
   });
+
+  const plain = (name: string, spec: Loose = {}) =>
+    object('v1', 'Service', name, { spec: { ports: [{ port: 80 }], ...spec } });
+  const user = (name: string) => deployment('web:1', { volumes: [{ name: 'keys', secret: { secretName: name } }] });
+
+  test.each<[string, Loose, Loose[], Loose[]]>([
+    ['it frees nothing', { 'services.loadbalancers': '0' }, [plain('old')], [plain('new', { type: 'LoadBalancer' })]],
+    ['its successor is invalid', { services: '1' }, [plain('old')], [plain('new', { ports: [] }), plain('other')]],
+    ['a workload uses it', { secrets: '1' }, [secret('old', {}), user('old')], [secret('new', {}), user('new')]],
+  ])('the old one stays under a full quota if %s', async (_, hard, before, after) => {
+    const s = new Scenario(cluster, { quota: quota(hard), all: list(...before) });
+    await s.sync();
+    await s.edit('resourcequotas/quota/status', { status: { hard, used: hard } });
+    s.template('all', list(...after));
+    await expect.poll(async () => (await s.plan()).errors[0]?.message).toContain('quota');
+    expect(await s.sync()).toMatchObject({ deleted: 0, failed: 1 });
+  });
+});
+
+test('an object is not deleted to be recreated if its successor would be refused', async () => {
+  const scoped = (scope: string) => ({
+    ...object('v1', 'ResourceQuota', 'quota', { spec: { hard: { pods: '1' }, scopes: [scope] } }),
+    metadata: { name: 'quota', annotations: { 'kubestamp.dev/recreate': 'true' } },
+  });
+  const s = new Scenario(cluster, { quota: scoped('Terminating') });
+  await s.sync();
+  await webhook(cluster, [s.namespace()], ({ operation }) => ({ allowed: operation !== 'CREATE' }));
+  s.template('quota', scoped('BestEffort'));
+  expect(await s.sync()).toMatchObject({ failed: 1 });
+  expect((await s.get('resourcequotas/quota'))?.spec.scopes).toEqual(['Terminating']);
 });
 
 test("a version that a CRD has dropped stops no repair, though another's field manager names it", async () => {

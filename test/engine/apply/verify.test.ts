@@ -193,3 +193,8 @@ describe('a workload that has given up', () => {
     expect(await s.get('configmaps/app')).toBeUndefined();
   });
 });
+
+test("a plan has the server's warnings for an object in a namespace that is yet to be made", async () => {
+  const s = new Scenario(cluster, { endpoints: object('v1', 'Endpoints', 'old') });
+  expect((await s.plan()).warnings).toEqual([expect.stringContaining('v1 Endpoints is deprecated')]);
+});

@@ -200,3 +200,26 @@ test('the content of a creation, and of a binding that goes or stays, shows no s
   expect(later.kept).toMatchObject([{ bindings: [{ content: { subjects: [{ name: '***' }] } }] }]);
   expect(JSON.stringify([changes, later])).not.toMatch(/hunter|aHVudGVy|dW50ZX/);
 });
+
+test.each(['its mark is removed', 'it is released and adopted again'])(
+  'a past secret stays hidden when %s',
+  async (how) => {
+    const db = (url: string) => configMap('db', { url }, { annotations: { 'kubestamp.dev/adopt': 'true' } });
+    const s = new Scenario(cluster, { other: configMap('other') }, { values: { password: { file: 'password' } } });
+    s.write({ password: 'kumquat' });
+    await s.sync();
+    await s.create('configmaps', configMap('db'));
+    s.template('db', db('pg://{{ password }}@db'));
+    await s.sync();
+    if (how.includes('mark')) await s.edit('configmaps/db', { metadata: { annotations: null } });
+    else {
+      s.template('db');
+      await s.sync();
+    }
+    s.template('db', db('pg://db'));
+    await s.restart();
+    const plan = await s.plan();
+    expect(plan).toMatchObject({ updated: 1 });
+    expect(JSON.stringify(plan)).not.toContain('kumquat');
+  },
+);

@@ -126,7 +126,7 @@ describe('an object that owns data', () => {
     expect((await s.get('batch/v1/jobs/migrate'))?.metadata.uid).toBe(before?.metadata.uid);
   });
 
-  test('is assumed of a workload, and of no setting, when claims may not be listed', async () => {
+  test('is assumed when claims may not be listed', async () => {
     const s = new Scenario(cluster, { NAMESPACE, app: configMap('app'), web: deployment() });
     await s.sync();
     await cluster.kubectl([
@@ -142,8 +142,8 @@ describe('an object that owns data', () => {
     await expect.poll(async () => (await s.sync()).errors).toEqual([]);
     for (const name of ['app', 'web']) s.template(name);
     expect(await s.sync()).toMatchObject({
-      deleted: 1,
-      orphans: [{ reason: expect.stringContaining('cannot be checked') }],
+      deleted: 0,
+      orphans: Array(2).fill({ reason: expect.stringContaining('cannot be checked') }),
     });
   });
 });

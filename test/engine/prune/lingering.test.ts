@@ -171,3 +171,12 @@ test('an object of a kind that is no longer listed is found by the daily sweep, 
   await s.restart();
   expect((await s.cli('sync', '--verify', '--json')).json).toMatchObject({ deleted: 1, errors: [] });
 });
+
+test('a binding that someone put in the place of ours is emptied, and never deleted', async () => {
+  const s = await dropping(binding(), async (each) => {
+    await each.delete(BINDING);
+    await each.create(`${RBAC}/rolebindings`, binding());
+  });
+  expect(await s.sync()).toMatchObject({ deleted: 0, orphans: [orphan('binding', 'in the place of ours')] });
+  expect(await s.get(BINDING)).not.toHaveProperty('subjects');
+});
