@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JsonMap } from '../base/json.ts';
+import { isMap, type JsonMap, toPointer } from '../base/json.ts';
 import type { KubeClient, PatchOptions } from '../kube/client.ts';
 import type { Resource } from '../kube/discovery.ts';
-import { hasStatus, namesDroppedVersion } from '../kube/errors.ts';
+import { hasStatus, isStale, namesDroppedVersion, unanswered } from '../kube/errors.ts';
 import { isDefinition, type LiveObject, type Manifest, type ObjectRef } from '../kube/manifest.ts';
 import type { Context } from './context.ts';
 import type { Catalog } from './live/catalog.ts';
-import { at } from './object/content.ts';
-import { clearingOf, foreignFieldsIn, removalOf } from './object/foreign-fields.ts';
+import { at, withLiveValues } from './object/content.ts';
+import { clashesIn, foreignFieldsIn, removalOf, replacementOf, roomForAnnotations } from './object/foreign-fields.ts';
 import { reclaim } from './object/managed-fields.ts';
 import { fieldManagerOf, type Mark } from './object/marks.ts';
 import { isReady } from './object/readiness.ts';
@@ -51,15 +51,17 @@ export function clusterWriter({ client, identity }: Context, catalog: Catalog, m
   /** Also removes what an apply alone would leave behind. */
   async function apply(request: Apply): Promise<LiveObject> {
     const { resource, body, mark } = request;
-    let object = await serverSideApply(client, request, false);
-    const managedFields = mark && reclaim(object, fieldManagerOf(identity))?.managedFields;
-    if (managedFields) {
+    const reclaimed = async (object: LiveObject): Promise<LiveObject> => {
+      const managedFields = mark && reclaim(object, fieldManagerOf(identity))?.managedFields;
+      if (!managedFields) return object;
       const metadata = { resourceVersion: object.metadata.resourceVersion, managedFields };
-      object = await applyAgain(client, request, await client.patch(resource, object, { metadata }));
-    }
+      return applyAgain(client, request, await client.patch(resource, object, { metadata }));
+    };
+    let object = await reclaimed(await serverSideApply(client, request, false));
     const left = (request.leftovers ?? []).filter((path) => at(object, path) !== undefined);
     const foreign = [...foreignFieldsIn(object, body, mark), ...left.toReversed()];
-    if (foreign.length > 0) object = await client.patch(resource, object, removalOf(object, foreign));
+    // The server books a default that takes a leftover's place to us, but not to our apply.
+    if (foreign.length > 0) object = await reclaimed(await client.patch(resource, object, removalOf(object, foreign)));
     if (!isDefinition(object)) return object;
     catalog.define(object);
     return established(client, resource, object);
@@ -99,13 +101,34 @@ export async function serverSideApply(client: KubeClient, request: Apply, dryRun
         await client.patch(resource, live, { metadata: { resourceVersion, managedFields } }),
       );
     }
-    const clearing = live && mark?.provenance === 'created' && clearingOf(refusal, live, body);
-    if (!clearing) throw refusal;
-    const cleared = await client.patch(resource, live, clearing, { dryRun }).catch((error) => {
-      // Then the template itself is invalid, and the first refusal says why.
-      throw hasStatus(error, 422) ? refusal : error;
-    });
-    return dryRun ? cleared : applyAgain(client, request, cleared);
+    if (!live || mark?.provenance !== 'created') throw refusal;
+    for await (const patch of clearingsOf(client, request, live, refusal)) {
+      const cleared = await client.patch(resource, live, patch, { dryRun }).catch((error) => {
+        if (!hasStatus(error, 422) || isStale(error)) throw error;
+      });
+      if (cleared) return dryRun ? cleared : applyAgain(client, request, cleared);
+    }
+    // The template itself is invalid, and the first refusal says why.
+    throw refusal;
+  }
+}
+
+/** The patches to try. Ours replaces what clashes or, if that is not enough, each part of the spec that the template sets. */
+async function* clearingsOf(
+  client: KubeClient,
+  { resource, body }: Apply,
+  live: LiveObject,
+  refusal: unknown,
+): AsyncGenerator<JsonMap[]> {
+  const room = roomForAnnotations(refusal, live, body);
+  if (room) yield room;
+  const clashes = clashesIn(refusal);
+  if (clashes.length === 0) return;
+  const parts = Object.keys(isMap(body.spec) ? body.spec : {}).map((key) => toPointer(['spec', key]));
+  for (const pointers of [clashes, [...parts, ...clashes]]) {
+    // A dry run cannot build on another. So the rest of the apply is worked out first, and goes into the same patch.
+    const rest = await client.apply(resource, withLiveValues(body, live, pointers), true).catch(unanswered);
+    if (rest || pointers !== clashes) yield replacementOf(live, withLiveValues(rest ?? live, body, pointers));
   }
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fromPointer, toPointer } from '../../base/json.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { isImmutable, KubeError, namesDroppedVersion, unanswered } from '../../kube/errors.ts';
+import { isImmutable, KubeError, namesDroppedVersion, type StatusCause, unanswered } from '../../kube/errors.ts';
 import type { LiveObject, Manifest } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
 import type { DesiredObject } from '../desired/render.ts';
@@ -41,6 +41,8 @@ type Request = Apply & { live: LiveObject };
 
 /** The server puts this label back by itself. */
 const NAME_LABEL = '/metadata/labels/kubernetes.io~1metadata.name';
+/** An update cannot take these from a Service, even when they are no longer valid for it. */
+const KEPT_BY_SERVICE = /^spec\.(ipFamilyPolicy |clusterIPs\[0\] Invalid value: "None")/;
 
 /**
  * What admission does is no difference, for undoing it would restart or rerun things. So where an apply would change a
@@ -73,6 +75,10 @@ export async function compare(
     } catch (error) {
       if (namesDroppedVersion(error)) return { fields: [{ path: '/metadata/managedFields' }], manifest };
       if (isImmutable(error)) return error as KubeError;
+      // If a new object is valid, the other causes only follow from the immutable one.
+      const part = immutablePartOf(error);
+      if (part && (await freshCopy(client, resource, desired.manifest, mark, live.metadata).catch(unanswered)))
+        return part;
       throw error;
     }
   };
@@ -104,6 +110,18 @@ export async function compare(
     ? !isSameSpec && (hasNewInput || madeFrom !== undefined)
     : hasNewInput || fresh !== undefined;
   return { immutable: fields.map(showField).join(', '), isCertain };
+}
+
+/** A refusal less those of its causes that are not about an immutable field. Nothing if none is left. */
+export function immutablePartOf(error: unknown): KubeError | undefined {
+  if (!(error instanceof KubeError)) return undefined;
+  const { status, message } = error;
+  const isFixed = (cause: StatusCause): boolean =>
+    isImmutable(new KubeError(status, message, [cause])) || KEPT_BY_SERVICE.test(`${cause.field} ${cause.message}`);
+  const causes = error.causes.filter(isFixed);
+  // A fresh copy is made without these, and so cannot vouch for them.
+  const isOpen = error.causes.some((cause) => !isFixed(cause) && /nodePort|clusterIP/i.test(cause.field ?? ''));
+  return causes.length > 0 && !isOpen ? new KubeError(status, message, causes) : undefined;
 }
 
 /** The manifest with the live values that it is to leave as they are. */
@@ -160,9 +178,9 @@ async function differencesOf(
     const ours = [...before, ...after];
     const isOurs = ({ path, after: value }: FieldChange): boolean =>
       value === undefined || ours.length === 0 || ours.some((held) => overlap(held, path));
-    changes = changes.filter(
-      (change) => isOurs(change) && !(idle && isDeepStrictEqual(at(idle, change.path), change.after)),
-    );
+    changes = changes.filter((change) => !(idle && isDeepStrictEqual(at(idle, change.path), change.after)));
+    // The rest is no reason to write, but comes along with a write, as the defaults of a new strategy do.
+    if (!changes.some(isOurs)) changes = [];
   }
   const reclaimed = mark && reclaim(applied, manager);
   for (const path of new Set([...(reclaimed?.dropped ?? []), ...(await removableIn(client, request, applied))])) {

@@ -19,8 +19,8 @@ export interface Leftover {
 /** The server chooses these, or others that leave no trace do. */
 const ALLOCATED =
   /^\/spec\/(clusterIPs?|healthCheckNodePort|ports\/\d+\/nodePort|ipFamil\w+|replicas)$|^\/metadata\/(finalizers|ownerReferences)$/;
-/** A Job or Pod is mostly the server's and the scheduler's work. Only this was ever ours. */
-const ACCOUNT = /\/serviceAccountName$/;
+/** A Job or Pod is mostly the server's and the scheduler's work. Only these follow from an earlier template. */
+const DERIVED = /\/serviceAccountName$|^\/spec\/completions$/;
 
 /**
  * What an apply leaves behind: a default that was worked out from an earlier template, a field that the server copies back
@@ -38,7 +38,7 @@ export async function leftoversIn(
   const held = heldFields(applied);
   const matters = ({ path }: Leftover): boolean =>
     runsOnce(applied)
-      ? ACCOUNT.test(path)
+      ? DERIVED.test(path)
       : !ALLOCATED.test(path) || (path === '/spec/clusterIP' && at(applied, path) === 'None');
   const content = contentOf(applied);
   if (held.length === 0 || !unheldIn(content, contentOf(manifest), held, []).some(matters)) return [];

@@ -1,19 +1,21 @@
 import type { Resource } from '../../kube/discovery.ts';
-import { hasStatus, isImmutable, isStale, KubeError, namesDroppedVersion, unanswered } from '../../kube/errors.ts';
+import { hasStatus, isStale, KubeError, namesDroppedVersion, unanswered } from '../../kube/errors.ts';
 import { describe, isNamespace, type LiveObject, refOf } from '../../kube/manifest.ts';
 import type { AppliedObject, Drift } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
 import { dataOwnedBy } from '../live/dependents.ts';
+import { fingerprintOf } from '../object/content.ts';
 import { hasDefaults, isDefaultAccount } from '../object/kinds.ts';
-import { HELD_SECRET, type Mark, markOf, withMark } from '../object/marks.ts';
+import { reclaim } from '../object/managed-fields.ts';
+import { fieldManagerOf, HELD_SECRET, type Mark, markOf, withMark } from '../object/marks.ts';
 import type { ReadyCheck } from '../object/readiness.ts';
 import { Secrecy } from '../object/secrecy.ts';
 import { checkReplacement } from '../plan/stand-in.ts';
 import { type Change, type MakeRoom, type Problem, problemOf } from '../result.ts';
 import { WaitingError } from '../source.ts';
 import type { Writer } from '../write.ts';
-import { bodyOf, bodyOver, type Comparison, compare, manifestOver } from './compare.ts';
+import { bodyOf, bodyOver, type Comparison, compare, immutablePartOf, manifestOver } from './compare.ts';
 import { type Action, BEING_DELETED, decide, type Facts, type Live, mustVerify, type Write } from './decide.ts';
 import { freshCopy, leftoversIn } from './leftovers.ts';
 import { formerlyUsedBy, MOST_FIELDS_RECORDED, recordOf } from './record-of.ts';
@@ -98,7 +100,8 @@ export async function runTask(task: ApplyTask, known: Live): Promise<TaskResult>
       const wasUnread =
         live.object === undefined && (namesDroppedVersion(error) || (resolved.listed && hasStatus(error, 422)));
       isOutdated = isStale(error) || Boolean(wasUnread);
-      if (!isOutdated && isImmutable(error) && live.object && !live.comparison) live = { ...live, wasRefused: true };
+      if (!isOutdated && immutablePartOf(error) && live.object && !live.comparison && !live.wasRefused)
+        live = { ...live, wasRefused: true };
       else if (isOutdated && attempt++ < ATTEMPTS) continue;
       else if (writer.excuses(manifest, error))
         return ending({ change: { action: resolved.listed ? 'updated' : 'created' } });
@@ -194,8 +197,7 @@ async function carryOut(task: ApplyTask, action: Action, live: Live): Promise<Ta
       const { mark, note, repair } = action;
       const written = await write(task, action, live);
       const record = written && recorded(written, mark, action.do !== 'mark');
-      const before = (object ? object.metadata : task.resolved.listed)?.resourceVersion;
-      if (written && written.metadata.resourceVersion === before) return { record, flyte, written };
+      if (written && isAsBefore(task, action, live, written)) return { record, flyte, written };
       const foreseen = written
         ? undefined
         : {
@@ -233,6 +235,14 @@ async function withStandingWarnings(
   if (wanted !== record.wanted || (record.warnings?.length ?? 0) >= warnings.length) return record;
   const count = await warningsIfNew(context.client, resource, resolved.desired.manifest, mark).catch(unanswered);
   return (count ?? 0) >= warnings.length ? { ...record, warnings } : record;
+}
+
+/** A template that begins or ceases to spell out a default changes only who holds the field, and a plan shows no change. */
+function isAsBefore({ resolved, facts }: ApplyTask, action: Write, live: Live, written: LiveObject): boolean {
+  const { object, comparison } = live;
+  if (written.metadata.resourceVersion === (object ? object.metadata : resolved.listed)?.resourceVersion) return true;
+  if (action.do !== 'update' || comparison || (object && reclaim(object, fieldManagerOf(facts.identity)))) return false;
+  return fingerprintOf(facts, written) === (object ? fingerprintOf(facts, object) : resolved.recorded?.content);
 }
 
 async function write(

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMap, type Json, type JsonMap, toPointer, valueAt } from '../../base/json.ts';
 import { hasStatus, isImmutable, isStale } from '../../kube/errors.ts';
 import type { LiveObject, Manifest } from '../../kube/manifest.ts';
-import { withLiveValues } from './content.ts';
 import { isClosed } from './kinds.ts';
 import type { Mark } from './marks.ts';
 
@@ -31,30 +30,33 @@ export function removalOf({ metadata }: LiveObject, pointers: string[]): JsonMap
 
 /**
  * Our fields and the live ones can be valid apart and invalid together, as when someone has changed a Service's port or
- * a volume's type. This JSON patch puts ours in place of each list or map that the server's refusal names.
+ * a volume's type. These are pointers to each list or map that the server's refusal names.
  */
-export function clearingOf(error: unknown, live: LiveObject, wanted: Manifest): JsonMap[] | undefined {
-  if (!hasStatus(error, 422) || isStale(error) || isImmutable(error)) return undefined;
-  if (error.causes.some(({ field, message }) => field === 'metadata.annotations' && message?.startsWith('Too long')))
-    return roomForAnnotations(live, wanted);
-  const pointers = error.causes.flatMap(({ field = '' }) => {
+export function clashesIn(error: unknown): string[] {
+  if (!hasStatus(error, 422) || isStale(error) || isImmutable(error)) return [];
+  return error.causes.flatMap(({ field = '' }) => {
     const path = field.split(/[.[\]]+/).filter(Boolean);
     const parent = path.slice(0, /^\d+$/.test(path.at(-2) ?? '') ? -2 : -1);
-    return path.length < 2 || path[0] === 'metadata' ? [] : [toPointer(parent.length < 2 ? path : parent)];
+    if (path.length === 0 || path[0] === 'metadata') return [];
+    if (/^\d+$/.test(path[1] ?? '')) return [toPointer(path.slice(0, 1))];
+    return [toPointer(parent.length < 2 ? path : parent)];
   });
-  const cleared = withLiveValues(live, wanted, pointers);
-  const keys = Object.keys(live).filter(
-    (key) => !isDeepStrictEqual(live[key], JSON.parse(JSON.stringify(cleared[key]))),
-  );
-  if (keys.length === 0) return undefined;
+}
+
+/** A JSON patch that makes `live` into `wanted`, as long as nobody else has written. */
+export function replacementOf(live: LiveObject, wanted: Manifest): JsonMap[] {
+  const keys = Object.keys({ ...live, ...wanted }).filter((key) => !isDeepStrictEqual(live[key], wanted[key]));
   return [
+    ...keys.map((key) => ({ op: 'add', path: toPointer([key]), value: wanted[key] ?? null })),
     pinnedTo(live.metadata.resourceVersion),
-    ...keys.map((key) => ({ op: 'replace', path: toPointer([key]), value: cleared[key] })),
   ];
 }
 
-/** Others' annotations have left no room for ours, so the largest of them go. */
-function roomForAnnotations({ metadata }: LiveObject, wanted: Manifest): JsonMap[] {
+/** If others' annotations have left no room for ours, a JSON patch by which the largest of them go. */
+export function roomForAnnotations(error: unknown, { metadata }: LiveObject, wanted: Manifest): JsonMap[] | undefined {
+  const causes = hasStatus(error, 422) && !isStale(error) ? error.causes : [];
+  if (!causes.some(({ field, message }) => field === 'metadata.annotations' && message?.startsWith('Too long')))
+    return undefined;
   const ours = wanted.metadata.annotations ?? {};
   const sizeOf = (entry: string[]): number => Buffer.byteLength(entry.join(''));
   let room = ANNOTATION_BYTES - sizeOf(Object.entries(ours).flat());
