@@ -27,5 +27,5 @@ export function whyHeld(
   if (!Object.hasOwn(behind, cluster)) return undefined;
   const own = behind[cluster] ? `stays on revision ${behind[cluster].slice(0, 12)}` : 'is left alone';
   if (stopped) return `the rollout stopped before this cluster, which ${own}: ${stopped.split(':')[0]}`;
-  return `this cluster ${own} until a whole pass finds ${Object.keys(changing)[0] ?? 'those before it'} ready`;
+  return `this cluster ${own} until a whole pass finds ${Object.keys(changing)[0] ?? 'those before it'} ready; sync --wait SECONDS waits for that`;
 }

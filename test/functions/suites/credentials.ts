@@ -115,7 +115,7 @@ test('no secret reaches the table, the revision, the logs or the events, even wh
     logs: JSON.stringify(stack.logs),
     events: JSON.stringify(await bodiesIn(outcomes)),
   };
-  for (const place of ['table', 'logs', 'events'] as const) expect(places[place]).toContain('***');
+  for (const place of ['table', 'logs', 'events'] as const) expect(places[place]).toContain('not a valid label');
   const token = /token: (.+)/.exec(east.kubeconfig)?.[1] ?? '';
   for (const secret of [password, btoa(password), token]) expect(Object.values(places).join()).not.toContain(secret);
 });

@@ -115,12 +115,12 @@ test('sync takes a change to the second wave only once the first has accepted it
   expect((await scenario.sync()).clusters).toMatchObject([{ cluster: 'east' }, { cluster: 'west', created: 2 }]);
 
   scenario.write({ 'app/map.yaml': configMap('app', '{ v: two }') + configMap('bad', '{ "no spaces": x }') });
-  expect(await scenario.sync()).toMatchObject({ failed: 1, clusters: [{ updated: 1 }, { skipped: 'not reached' }] });
+  expect(await scenario.sync()).toMatchObject({ failed: 1, clusters: [{ updated: 1 }, { created: 0, updated: 0 }] });
   scenario.write({ 'app/map.yaml': configMap('app', '{ v: three }') + DEPLOYMENT });
   expect(await scenario.sync()).toMatchObject({
     errors: [{ state: 'waiting' }, { state: 'waiting', message: expect.stringContaining('--wait') }],
     waiting: 1,
-    clusters: [{ created: 1 }, { skipped: 'not reached' }],
+    clusters: [{ created: 1 }, { created: 0, updated: 0 }],
   });
   expect(await onWest()).toBe('one');
 

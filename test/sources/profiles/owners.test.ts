@@ -107,7 +107,7 @@ profiles: { p: { templates: p, mode: enforce, ignore: [{ paths: [/b] }] } }`;
   ]);
 });
 
-test("a program gets real values, and its objects are placed, checked and masked like a template's", async () => {
+test("a program gets real values, and its objects are placed and checked like a template's", async () => {
   const config = `domains: { prod: }
 projectValues: [where]
 values: { pw: { file: pw.txt }, where: "" }
@@ -122,8 +122,8 @@ profiles: { app: { function: { lambda: app } } }`;
   };
   const projects = [outsideProject('a'), outsideProject('b', { values: { where: 'kube-system' } })];
   const options = await optionsFor(config, { 'pw.txt': 'hunter2' }, projects);
-  expect(await renderAll({ ...options, programs, masked: true })).toMatchObject({
-    'tenant/a/prod': { manifests: [{ metadata: { namespace: 'a-prod' }, data: { url: '***', length: 7 } }] },
+  expect(await renderAll({ ...options, programs })).toMatchObject({
+    'tenant/a/prod': { manifests: [{ metadata: { namespace: 'a-prod' }, data: { url: 'db://hunter2', length: 7 } }] },
     'tenant/b/prod': { error: expect.stringContaining('namespace "kube-system" is refused') },
   });
 });

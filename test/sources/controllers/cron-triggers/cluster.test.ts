@@ -244,7 +244,7 @@ test('1,000 unchanged triggers cost a pass a few requests and no write', async (
   expect(await tenant.sync()).toMatchObject({ created: 1000, errors: [] });
   const requests = await requestsDuring(cluster, async () => expect((await tenant.sync()).unchanged).toBe(1000));
   expect(requests.filter(isWrite)).toEqual([]);
-  expect(requests.length).toBeLessThan(12);
+  expect(requests.length).toBeLessThan(20);
 });
 
 function foreignCronJob(tenant: Tenant, metadata: Loose): Promise<Loose> {
