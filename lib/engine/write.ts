@@ -3,10 +3,10 @@ import { isMap, type JsonMap, toPointer } from '../base/json.ts';
 import type { KubeClient, PatchOptions } from '../kube/client.ts';
 import type { Resource } from '../kube/discovery.ts';
 import { hasStatus, isStale, namesDroppedVersion, unanswered } from '../kube/errors.ts';
-import { isDefinition, type LiveObject, type Manifest, type ObjectRef } from '../kube/manifest.ts';
+import { groupKindOf, isDefinition, type LiveObject, type Manifest, type ObjectRef } from '../kube/manifest.ts';
 import type { Context } from './context.ts';
 import type { Catalog } from './live/catalog.ts';
-import { at, withLiveValues } from './object/content.ts';
+import { at, withLiveValues, without } from './object/content.ts';
 import { clashesIn, foreignFieldsIn, removalOf, replacementOf, roomForAnnotations } from './object/foreign-fields.ts';
 import { reclaim } from './object/managed-fields.ts';
 import { fieldManagerOf, type Mark } from './object/marks.ts';
@@ -128,8 +128,23 @@ async function* clearingsOf(
   for (const pointers of [clashes, [...parts, ...clashes]]) {
     // A dry run cannot build on another. So the rest of the apply is worked out first, and goes into the same patch.
     const rest = await client.apply(resource, withLiveValues(body, live, pointers), true).catch(unanswered);
-    if (rest || pointers !== clashes) yield replacementOf(live, withLiveValues(rest ?? live, body, pointers));
+    if (rest || pointers !== clashes)
+      yield replacementOf(live, withLiveValues(rest ? withoutMadeUp(rest, [live, body]) : live, body, pointers));
   }
+}
+
+/** A dry run makes up the addresses and ports that it gives a Service. Those that the `sources` have are real. */
+function withoutMadeUp(object: LiveObject, sources: Manifest[]): LiveObject {
+  const allocatedIn = (service: Manifest): string[] => [
+    ...Object.keys(at(service, '/spec/ports') ?? []).map((index) => `/spec/ports/${index}/nodePort`),
+    ...['clusterIP', 'clusterIPs', 'healthCheckNodePort'].map((key) => `/spec/${key}`),
+  ];
+  if (groupKindOf(object) !== 'Service') return object;
+  const real = sources.flatMap((source) => allocatedIn(source).map((path) => String(at(source, path))));
+  return without(
+    object,
+    allocatedIn(object).filter((path) => !real.includes(String(at(object, path)))),
+  );
 }
 
 function applyAgain(client: KubeClient, { resource, body }: Apply, over: LiveObject): Promise<LiveObject> {

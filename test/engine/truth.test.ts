@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { useCluster } from '../support/scenario.ts';
+import { Scenario, useCluster } from '../support/scenario.ts';
 import { History, round } from './truth/history.ts';
 import { KINDS } from './truth/templates.ts';
 
@@ -25,4 +25,16 @@ test('whatever changes, an object that is "in sync" equals a fresh one, and sync
     }),
     { seed: Number(process.env.SEED ?? 20_270_102), numRuns: Number(process.env.RUNS ?? 2), endOnFailure: true },
   );
+});
+
+test('a Service whose port and type were both edited gets real node ports back, not those of a dry run', async () => {
+  const spec = { type: 'LoadBalancer', externalTrafficPolicy: 'Local', ports: [{ name: 'http', port: 80 }] };
+  const metadata = { name: 'web', namespace: '{{ namespace }}' };
+  const s = new Scenario(cluster, { service: { apiVersion: 'v1', kind: 'Service', metadata, spec } });
+  await s.sync();
+  await s.edit('services/web', {
+    spec: { type: null, externalTrafficPolicy: null, ports: [{ name: 'http', port: 81 }] },
+  });
+  expect(await s.sync()).toMatchObject({ repaired: 1, errors: [] });
+  expect(await s.get('services/web')).toMatchObject({ spec });
 });
