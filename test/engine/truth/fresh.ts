@@ -34,6 +34,9 @@ export function expectedOf(template: Loose, live: Loose): Loose {
   );
   // A Job's completions default to 1 only if it is made with no parallelism, and a person set that later.
   if (live.kind === 'Job' && !plain.spec.parallelism && whole.spec.parallelism) expected.spec.completions ??= 1;
+  // The template's default stays beside the type that a person chose later.
+  if (live.kind === 'DaemonSet' && !plain.spec.updateStrategy && whole.spec.updateStrategy?.type === 'OnDelete')
+    expected.spec.updateStrategy.rollingUpdate ??= live.spec.updateStrategy.rollingUpdate;
   // A Job with no label at all would be given those of its Pods.
   expected.metadata.labels = { ...expected.metadata.labels, 'kubestamp.dev/installation': 'any' };
   return expected;
