@@ -7,3 +7,5 @@ for (const name of Object.keys(process.env)) {
   if (name.startsWith('AWS_') || name === 'KUBESTAMP_STATE') delete process.env[name];
 }
 Object.assign(process.env, localAwsEnv(`http://${LOOPBACK}:${await freePort()}`), { KUBECONFIG: devNull });
+// Each file starts a control plane, which would spend much of its short life collecting garbage.
+Object.assign(process.env, { GOGC: '800', GOMEMLIMIT: '900MiB' });

@@ -142,8 +142,14 @@ test.each([
 
 test.each([
   [{}, undefined],
-  [{ behind: { p1: 'old' } }, 'this cluster stays on revision old until a whole pass finds c1 ready'],
-  [{ behind: { p1: '' } }, 'this cluster is left alone until a whole pass finds c1 ready'],
+  [
+    { behind: { p1: 'old' } },
+    'this cluster stays on revision old until a whole pass finds c1 ready; sync --wait SECONDS waits for that',
+  ],
+  [
+    { behind: { p1: '' } },
+    'this cluster is left alone until a whole pass finds c1 ready; sync --wait SECONDS waits for that',
+  ],
   [
     { behind: { p1: 'old' }, stopped: 'c1 failed: why' },
     'the rollout stopped before this cluster, which stays on revision old: c1 failed',
