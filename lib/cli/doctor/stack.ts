@@ -21,11 +21,11 @@ export async function checkStack(services: StackServices, local?: Workspace): Pr
       checkSecretNames(local.config, stack);
       return `the workspace can be published, and its secrets are under ${stack.secretPrefix}`;
     });
-  const findings = await Promise.all([publishable ?? [], checkRelease(services, local), checkDeadLetters(stage)]);
+  const findings = await Promise.all([publishable ?? [], checkRollout(services, local), checkDeadLetters(stage)]);
   return findings.flat();
 }
 
-async function checkRelease(services: StackServices, local?: Workspace): Promise<Finding[]> {
+async function checkRollout(services: StackServices, local?: Workspace): Promise<Finding[]> {
   const subject = 'published revision';
   const publish = `run "kubestamp publish --stage ${services.stage}"`;
   const found = await attempt(subject, publish, async () => (await services.workspaces.newest()).digest.slice(0, 12));
