@@ -1,5 +1,4 @@
-import { once } from '../../base/memo.ts';
-import { describe, isNamespace, keyOf, type LiveObject, type ObjectRef, refOf } from '../../kube/manifest.ts';
+import { describe, isNamespace, keyOf, type LiveObject } from '../../kube/manifest.ts';
 import type { Drift } from '../../state/summary.ts';
 import type { Context } from '../context.ts';
 import type { OwnerRun } from '../desired/owners.ts';
@@ -10,9 +9,10 @@ import type { Snapshot } from '../live/snapshot.ts';
 import { isGuardrail, rankOf } from '../object/kinds.ts';
 import type { Hold } from '../object/marks.ts';
 import { compileReadiness, isReady } from '../object/readiness.ts';
-import { type Change, haltedBy, type MakeRoom, type OwnerProgress, type Problem, problemOf } from '../result.ts';
+import { haltedBy, type MakeRoom, type Problem, problemOf } from '../result.ts';
 import { WaitingError } from '../source.ts';
 import type { Writer } from '../write.ts';
+import { type Applied, Totals, writeIn } from './applied.ts';
 import { decide, type Facts, type Live } from './decide.ts';
 import { Dependencies } from './dependencies.ts';
 import { Guardrails } from './guardrails.ts';
@@ -34,17 +34,6 @@ export interface ApplyInput {
   catalog: Catalog;
   hold: Hold;
   makeRoom?: MakeRoom;
-}
-
-export interface Applied {
-  changes: Change[];
-  problems: Problem[];
-  clusterProblems: string[];
-  unchanged: number;
-  progress: Map<string, OwnerProgress>;
-  /** By namespace, what the old Pods of its workloads may still use. */
-  stillUsed: Map<string | undefined, string[]>;
-  warned: (ObjectRef & { warnings: string[] })[];
 }
 
 /** More than there are ranks. */
@@ -79,15 +68,7 @@ class Application {
   readonly #namespaces = new Map<string | undefined, Live['namespace']>();
   /** By profile: one example is enough. */
   readonly #incidents = new Map<string, string>();
-  readonly #result: Applied = {
-    changes: [],
-    problems: [],
-    clusterProblems: [],
-    unchanged: 0,
-    progress: new Map(),
-    stillUsed: new Map(),
-    warned: [],
-  };
+  readonly #totals: Totals;
   #done = 0;
   #total = 0;
 
@@ -103,6 +84,7 @@ class Application {
       owners: context.partial ? undefined : new Set(input.runs.map(({ owner }) => owner.id)),
       comparesFirst: writer.explains,
     };
+    this.#totals = new Totals(input.snapshot, this.#facts);
     this.#halted = haltedBy(earlier);
     this.#dependencies = new Dependencies(input.runs, earlier);
     for (const { owner, object } of earlier) {
@@ -141,7 +123,7 @@ class Application {
       perform: (resolved, object) => this.#perform(resolved, object),
       postpone: (resolved) => this.#finish(resolved, this.#activeIn(resolved), BEHIND),
     });
-    return { ...this.#result, clusterProblems: [...this.#incidents.values()] };
+    return { ...this.#totals.result, clusterProblems: [...this.#incidents.values()] };
   }
 
   /** Deals at once with an object that needs no request. True for the others. */
@@ -155,7 +137,7 @@ class Application {
     } else if (isTrusted) {
       this.#note(resolved, active, { record: recorded });
     } else {
-      for (const { run } of agreeing) this.#progressOf(run).pending++;
+      for (const { run } of agreeing) this.#totals.progressOf(run).pending++;
       return true;
     }
     return false;
@@ -202,7 +184,7 @@ class Application {
 
   #finish(resolved: ResolvedObject, active: DesiredObject[], result?: TaskResult): void {
     if (result) this.#note(resolved, active, result);
-    for (const { run } of resolved.agreeing) this.#progressOf(run).pending--;
+    for (const { run } of resolved.agreeing) this.#totals.progressOf(run).pending--;
     this.#context.onProgress?.(++this.#done, this.#total);
   }
 
@@ -244,45 +226,10 @@ class Application {
   }
 
   #note(resolved: ResolvedObject, active: DesiredObject[], result: TaskResult): void {
-    this.#noteForCluster(resolved, result);
-    this.#noteForOwners(resolved, active, result);
+    this.#totals.note(resolved, active, result);
     if (result.problem) this.#fail(resolved, active, result.problem);
     else if (isNamespace(resolved.desired.manifest)) this.#noteNamespace(resolved, result);
     this.#noteReadiness(resolved, active, result);
-  }
-
-  #noteForCluster(
-    { desired, recorded }: ResolvedObject,
-    { change, record, problem, room, foreseen }: TaskResult,
-  ): void {
-    const { manifest, run, implicit } = desired;
-    const { changes, warned, stillUsed } = this.#result;
-    if (change) changes.push({ ...change, object: refOf(manifest), owner: run.owner.id });
-    else if (!problem && (record || !implicit)) this.#result.unchanged++;
-    if (room && !this.#input.snapshot.objects.get(keyOf(room.object))?.terminating) changes.push(room);
-    const { warnings, stillUses } = record ?? foreseen ?? recorded ?? {};
-    if (warnings?.length) warned.push({ ...refOf(manifest), warnings });
-    if (stillUses) once(stillUsed, manifest.metadata.namespace, () => []).push(...stillUses);
-  }
-
-  #noteForOwners({ desired, recorded }: ResolvedObject, active: DesiredObject[], result: TaskResult): void {
-    const { record, drift, problem } = result;
-    const write = writeIn(result);
-    if (drift && active[0])
-      this.#progressOf(active[0].run).drifts.push({
-        ...drift,
-        feature: desired.step.feature,
-        repaired: Boolean(write),
-      });
-    // Until it is mended, each pass must look at it again.
-    const isDoubted = recorded && (problem || drift) && this.#facts.suspects?.has(desired.key);
-    const known = record ?? (isDoubted ? { ...recorded, resourceVersion: '', content: '' } : undefined);
-    for (const { run, step, key } of active) {
-      const { records, changed } = this.#progressOf(run);
-      const entry = known ?? (step.mode === 'report' && drift?.kind === 'changed' ? recorded : undefined);
-      if (entry) records.set(key, entry.profile === step.profile ? entry : { ...entry, profile: step.profile });
-      if (write && !step.incidental) changed.push(`${write} ${describe(desired.manifest)}`);
-    }
   }
 
   #noteNamespace({ desired, listed }: ResolvedObject, result: TaskResult): void {
@@ -336,7 +283,7 @@ class Application {
   }
 
   #tell({ run, step, manifest }: DesiredObject, problem: Omit<Problem, 'owner'>): void {
-    this.#result.problems.push({ ...problem, owner: run.owner.id, step, object: manifest });
+    this.#totals.result.problems.push({ ...problem, owner: run.owner.id, step, object: manifest });
   }
 
   #holdBack(objects: DesiredObject[], reason: string, isLacking: boolean): void {
@@ -351,14 +298,6 @@ class Application {
   #activeIn({ agreeing }: ResolvedObject): DesiredObject[] {
     return agreeing.filter(({ run }) => !run.skipped && !this.#halted.has(run.owner.id));
   }
-
-  #progressOf({ owner }: OwnerRun): OwnerProgress {
-    return once(this.#result.progress, owner.id, () => ({ records: new Map(), drifts: [], changed: [], pending: 0 }));
-  }
-}
-
-function writeIn({ change }: TaskResult): Change['action'] | undefined {
-  return change?.action === 'drifted' ? undefined : change?.action;
 }
 
 function describeContest({ object, managers }: Drift): string {
