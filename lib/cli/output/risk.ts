@@ -9,7 +9,7 @@ import type { Access } from './grants.ts';
 import { parseQuantity } from './quantity.ts';
 
 /** The riskiest first. `new access` is in a namespace that the plan creates, where there is nothing to lose yet. */
-export const RISKS = ['deletion', 'access', 'limit', 'guardrail', 'new access'] as const;
+const RISKS = ['deletion', 'access', 'limit', 'guardrail', 'new access'] as const;
 
 export interface Risk {
   type: (typeof RISKS)[number];

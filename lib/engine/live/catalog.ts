@@ -83,7 +83,7 @@ export function typesAmong(objects: Iterable<TypeRef>): TypeRef[] {
   return [...kinds].flatMap(([apiVersion, names]) => [...names].map((kind) => ({ apiVersion, kind })));
 }
 
-export function kindDefinedBy(definition: Manifest): string {
+function kindDefinedBy(definition: Manifest): string {
   return `${valueAt(definition, 'spec', 'names', 'kind')}.${valueAt(definition, 'spec', 'group')}`;
 }
 

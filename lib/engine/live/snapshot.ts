@@ -35,7 +35,7 @@ export type Listing =
 
 const MOST_FINALIZERS = 3;
 /** Of one kind. A tenant can put our label on any number of objects. */
-export const MOST_PER_NAMESPACE = 20_000;
+const MOST_PER_NAMESPACE = 20_000;
 
 export function metadataOf(object: LiveObject, identity: Identity): LiveMetadata {
   const { name, namespace, uid, resourceVersion, annotations, deletionTimestamp, finalizers } = object.metadata;
