@@ -187,6 +187,25 @@ describe('while a webhook hangs for one tenant', () => {
     expect(await syncing).toMatchObject({ created: 6, errors: [] });
   });
 
+  test('what gives no access does not wait for a guardrail, and no guardrail waits for it', async () => {
+    const s = guarded();
+    s.template('app', configMap('app'));
+    const hook = await hanging(s, 'ResourceQuota');
+    const syncing = s.sync();
+    await expect.poll(() => s.get('configmaps/app')).toBeDefined();
+    expect([await s.get(QUOTA), await s.get(BINDING)]).toEqual([undefined, undefined]);
+    hook.open();
+    await syncing;
+
+    s.template('app', list(...many(MOST_IN_FLIGHT + 10)));
+    await s.delete(QUOTA);
+    const other = await hanging(s, 'ConfigMap');
+    await s.sync({ goesOn: true });
+    expect(await s.get(QUOTA)).toBeDefined();
+    other.open();
+    await untilDone(s);
+  });
+
   test('passes that follow each other go on without it, ask once, and tell how it ended', async () => {
     const s = guarded();
     const hook = await hanging(s, 'ResourceQuota');

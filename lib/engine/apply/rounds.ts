@@ -2,10 +2,11 @@ import { type LiveObject, namespaceOf } from '../../kube/manifest.ts';
 import { type Context, inParallel } from '../context.ts';
 import type { OwnerRun } from '../desired/owners.ts';
 import type { ResolvedObject } from '../desired/resolve.ts';
+import { batchesInOrder } from './order.ts';
 
 /** How to apply one object. */
 export interface Turns {
-  /** Objects of one place are applied at once, after those of lower places. A guardrail's is below zero. */
+  /** In the apply order. */
   placeOf(resolved: ResolvedObject): number;
   /** By key, those of the objects that can be read ahead. */
   prefetch(batch: ResolvedObject[]): Promise<Map<string, LiveObject>>;
@@ -15,7 +16,7 @@ export interface Turns {
   postpone(resolved: ResolvedObject): void;
 }
 
-/** Applies the objects place by place. What must wait for a straggler gets a later round, so that nobody else waits. */
+/** Applies the objects batch by batch. What must wait for a straggler gets a later round, so that nobody else waits. */
 export async function inRounds(context: Context, objects: ResolvedObject[], turns: Turns): Promise<void> {
   for (let due = objects, isFirst = true; due.length > 0; isFirst = false)
     due = await round(context, due, turns, isFirst);
@@ -54,10 +55,10 @@ async function round(
     if (place < 0 && !outlivesPass) unguarded.add(namespaceOf(desired.manifest));
   };
 
-  for (const [place, batch] of [...Map.groupBy(due, turns.placeOf)].sort(([a], [b]) => a - b)) {
+  for (const batch of batchesInOrder(due, turns.placeOf)) {
     const fetched = await turns.prefetch(batch);
     await inParallel(context, batch, async (resolved) => {
-      const object = fetched.get(resolved.desired.key);
+      const [place, object] = [turns.placeOf(resolved), fetched.get(resolved.desired.key)];
       fetched.delete(resolved.desired.key);
       if (!mustWait(resolved, place)) {
         const straggler = await turns.perform(resolved, object);
