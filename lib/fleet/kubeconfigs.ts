@@ -56,5 +56,5 @@ async function read(
   }
   if (directory === undefined) throw new Error('a published revision can read only a kubeconfig with { secret: NAME }');
   if (source === 'inCluster') return [await inClusterKubeconfig()];
-  return Promise.all([source.file].flat().map((file) => readKubeconfig(pathOnDisk(file, directory), file)));
+  return [source.file].flat().map((file) => readKubeconfig(pathOnDisk(file, directory), file));
 }

@@ -1,3 +1,4 @@
+import { once } from '../base/memo.ts';
 import { absent, UnknownKindError } from './errors.ts';
 import { groupOf, type TypeRef } from './manifest.ts';
 import type { Transport } from './transport.ts';
@@ -26,6 +27,7 @@ const TIMEOUT_MS = 8000;
 export class Discovery {
   readonly #transport: Transport;
   readonly #replies = new Map<string, { askedAt: number; reply: Promise<unknown> }>();
+  readonly #resources = new WeakMap<ResourceList, Resource[]>();
   #doubtedAt = 0;
 
   constructor(transport: Transport) {
@@ -89,17 +91,7 @@ export class Discovery {
 
   async #resourcesOf(apiVersion: string, since: number): Promise<Resource[]> {
     const list = await this.#get<ResourceList>(apiPathOf(apiVersion), since);
-    const names = new Set(list?.resources?.map(({ name }) => name));
-    return (list?.resources ?? [])
-      .filter(({ name }) => !name.includes('/'))
-      .map(({ name, kind, namespaced, verbs }) => ({
-        apiVersion,
-        kind,
-        plural: name,
-        namespaced,
-        verbs: verbs ?? [],
-        hasStatus: names.has(`${name}/status`),
-      }));
+    return list ? once(this.#resources, list, () => resourcesIn(list, apiVersion)) : [];
   }
 
   #get<T>(path: string, since: number): Promise<T | undefined> {
@@ -123,4 +115,18 @@ export function apiPathOf(apiVersion: string): string {
 export function pathSegment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new Error(`"${name}" cannot be a name in Kubernetes`);
   return encodeURIComponent(name);
+}
+
+function resourcesIn({ resources }: ResourceList, apiVersion: string): Resource[] {
+  const names = new Set(resources?.map(({ name }) => name));
+  return (resources ?? [])
+    .filter(({ name }) => !name.includes('/'))
+    .map(({ name, kind, namespaced, verbs }) => ({
+      apiVersion,
+      kind,
+      plural: name,
+      namespaced,
+      verbs: verbs ?? [],
+      hasStatus: names.has(`${name}/status`),
+    }));
 }

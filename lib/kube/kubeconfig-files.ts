@@ -1,9 +1,8 @@
-import { existsSync, readFile } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
-import { InputError, messageOf } from '../base/errors.ts';
-import { textOf } from '../base/text.ts';
+import { InputError } from '../base/errors.ts';
+import { readText } from '../base/text.ts';
 import { type Kubeconfig, kubeconfigOf } from './kubeconfig.ts';
 
 export interface KubeconfigText {
@@ -14,20 +13,16 @@ export interface KubeconfigText {
   folder?: string;
 }
 
-export async function readKubeconfig(path: string, place = path): Promise<KubeconfigText> {
-  // Nothing else in a sync needs node:fs/promises, which is slow to load.
-  const bytes = await promisify(readFile)(path).catch((cause) => {
-    throw new InputError(`cannot read the kubeconfig ${place}: ${messageOf(cause)}`, { cause });
-  });
-  return { text: textOf(bytes, place), place, folder: dirname(resolve(path)) };
+export function readKubeconfig(path: string, place = path): KubeconfigText {
+  return { text: readText(path, `the kubeconfig ${place}`, place), place, folder: dirname(resolve(path)) };
 }
 
 /** The files that kubectl would read, each with its absolute path as its place. */
-export async function readUsualKubeconfigs(): Promise<KubeconfigText[]> {
+export function readUsualKubeconfigs(): KubeconfigText[] {
   const named = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter).filter(Boolean);
   const paths = new Set(named.filter(existsSync).map((path) => resolve(path)));
   if (paths.size === 0) throw new InputError(`there is no kubeconfig at ${named.join(' or ')}`);
-  return Promise.all([...paths].map((path) => readKubeconfig(path)));
+  return [...paths].map((path) => readKubeconfig(path));
 }
 
 export async function inClusterKubeconfig(): Promise<KubeconfigText> {

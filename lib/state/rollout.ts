@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Documents } from './documents.ts';
+import { type Document, Documents } from './documents.ts';
 import type { Table } from './table.ts';
 
 export type Publication = z.output<typeof publication>;
@@ -36,13 +36,15 @@ const KEY = { pk: 'release', sk: 'release' };
 
 export class RolloutStore {
   readonly #documents: Documents<Rollout>;
+  #last?: Document<Rollout>;
 
   constructor(table: Table) {
     this.#documents = new Documents(table, { format: 1, schema });
   }
 
   async get(): Promise<Rollout | undefined> {
-    return (await this.#documents.get(KEY))?.value;
+    this.#last = await this.#documents.get(KEY, this.#last);
+    return this.#last?.value;
   }
 
   /** Gives what `change` gave, and writes it only if it is new. `change` is called again if someone interferes. */

@@ -38,7 +38,7 @@ export async function add(call: Options, name: string): Promise<ExitStatus> {
   const [invalid] = identifier.safeParse(name).error?.issues ?? [];
   if (invalid) throw new InputError(`the cluster's name ${invalid.message}`);
   const file = call.kubeconfig;
-  const texts = file !== undefined ? [await readKubeconfig(pathOnDisk(file, '.'), file)] : await readUsualKubeconfigs();
+  const texts = file !== undefined ? [readKubeconfig(pathOnDisk(file, '.'), file)] : readUsualKubeconfigs();
   const whole = await mergeKubeconfigs(texts);
   const { place } = whole;
   const original = contextIn(whole, call.context);

@@ -43,7 +43,7 @@ export async function run(call: RunCall): Promise<ExitStatus> {
   const api =
     call.apiTokenFile === undefined
       ? undefined
-      : await (await import('../run/api.ts')).apiListener(
+      : (await import('../run/api.ts')).apiListener(
           { fleet, observer, intervalMs, signal, provision },
           call.apiTokenFile,
         );

@@ -6,14 +6,14 @@ import { isAuthorized, readTokens } from './api-token.ts';
 export type ApiListener = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
 /** The project API, for those who have a token that is in the file at that moment. */
-export async function apiListener(host: Omit<ApiHost, 'authentication'>, tokenFile: string): Promise<ApiListener> {
+export function apiListener(host: Omit<ApiHost, 'authentication'>, tokenFile: string): ApiListener {
   const { observer } = host;
-  if ((await readTokens(tokenFile)).some(({ length }) => length < 16))
+  if (readTokens(tokenFile).some(({ length }) => length < 16))
     observer.log('WARN', `${tokenFile} holds a token that is short enough to guess; try "openssl rand -hex 32"`);
 
   async function replyTo(request: IncomingMessage, gone: AbortSignal): Promise<ApiReply> {
     const { method = '', url = '', headers, socket } = request;
-    if (!isAuthorized(headers.authorization, await readTokens(tokenFile)))
+    if (!isAuthorized(headers.authorization, readTokens(tokenFile)))
       throw new HttpError(401, 'send the token as "Authorization: Bearer TOKEN"', { 'www-authenticate': 'Bearer' });
     const body = request.iterator({ destroyOnReturn: false });
     const signal = AbortSignal.any([host.signal, gone]);

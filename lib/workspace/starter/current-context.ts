@@ -12,7 +12,7 @@ export interface PinnedContext {
 
 /** The context that kubectl would use, and the files that it takes. Throws, with the reason, if there is none. */
 export async function currentContext(): Promise<PinnedContext> {
-  const texts = await readUsualKubeconfigs();
+  const texts = readUsualKubeconfigs();
   const kubeconfig = await mergeKubeconfigs(texts);
   const context = kubeconfig.currentContext;
   if (!context) throw new InputError(`there is no current context in ${kubeconfig.place}`);
