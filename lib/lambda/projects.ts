@@ -19,6 +19,7 @@ export async function serveProjectEvent(invocation: Invocation, event: unknown, 
   try {
     const { project, outcome, message, provisions } = await takeProjectEvent(fleet, event);
     await queues.requestProvisions(provisions);
+    if (project !== undefined && outcome !== 'refused') await fleet.projects.moveToHistory(project);
     const fields = { project, cause: message, clusters: provisions.length };
     log(outcome === 'refused' ? 'WARN' : 'INFO', `project ${outcome}`, fields);
   } catch (error) {

@@ -6,6 +6,9 @@ import type { Key, Table } from './table.ts';
 /** One thing that someone did. It never holds a secret's value, or any of an object's content. */
 export type HistoryEntry = z.output<typeof entry>;
 
+/** Entries of one moment. However often they are added under one `id`, they are there once. */
+export type HistoryRecord = z.output<typeof historyRecordSchema>;
+
 export interface HistoryQuery {
   /** Only what may bear on this project. */
   project?: string;
@@ -42,6 +45,8 @@ const entry = z.object({
   count: z.number().optional(),
 });
 
+export const historyRecordSchema = z.object({ id: z.string(), entries: z.array(entry) });
+
 /** No project has this name. */
 const MIXED = '*';
 
@@ -53,27 +58,29 @@ export class HistoryStore {
     this.#documents = new Documents(table, { format: 1, schema: z.array(entry) }, HISTORY_MS);
   }
 
-  /** The newest first. */
-  async list({ project, since = 0, limit = Number.POSITIVE_INFINITY }: HistoryQuery = {}): Promise<HistoryEntry[]> {
+  /** The newest first. The `pending` records count as added, whether or not they are by now. */
+  async list(query: HistoryQuery = {}, pending: HistoryRecord[] = []): Promise<HistoryEntry[]> {
+    const { project, since = 0, limit = Number.POSITIVE_INFINITY } = query;
     // DynamoDB removes what has expired days late.
     const from = Math.max(since, Date.now() - HISTORY_MS);
     const prefixes = project === undefined ? [''] : [`${project}/`, `${MIXED}/`];
     let found: HistoryEntry[] = [];
     // Another machine's clock may be ahead.
     for (let week = weekOf(Date.now() + DAY_MS); week >= weekOf(from) && found.length < limit; week--) {
-      const records = await Promise.all(prefixes.map((prefix) => this.#documents.list(`history/${week}`, prefix)));
-      const entries = records.flat().flatMap(({ value }) => value);
+      const pk = `history/${week}`;
+      const stored = await Promise.all(prefixes.map((prefix) => this.#documents.list(pk, prefix)));
+      const records = [...stored.flat(), ...pending.map((record) => ({ key: keyFor(record), value: record.entries }))];
+      const distinct = new Map(records.filter(({ key }) => key.pk === pk).map(({ key, value }) => [key.sk, value]));
+      const entries = [...distinct.values()].flat();
       found = found.concat(entries.filter((each) => each.at >= from && concerns(each, project)));
     }
     return found.sort((a, b) => b.at - a.at).slice(0, limit);
   }
 
   /** They are of one moment. */
-  async add(entries: HistoryEntry[]): Promise<void> {
-    const [first] = entries;
-    if (!first) return;
-    const shared = entries.every(({ project }) => project === first.project) ? first.project : undefined;
-    const key = keyOf(first.at, `${shared ?? MIXED}/${first.at}/${randomBytes(6).toString('base64url')}`);
+  async add(entries: HistoryEntry[], id = randomBytes(6).toString('base64url')): Promise<void> {
+    if (entries.length === 0) return;
+    const key = keyFor({ id, entries });
     // No later pass could make up for it. If a write has landed though it failed, the next finds its key taken.
     const write = (): Promise<unknown> => this.#documents.replace(key, undefined, entries);
     await write().catch(write).catch(write).catch(write);
@@ -90,6 +97,12 @@ export class HistoryStore {
 export function concerns(entry: HistoryEntry, project = entry.project): boolean {
   if (entry.project !== undefined || project === undefined) return entry.project === project;
   return entry.kind === 'pause' || (entry.kind === 'revision' && Boolean(entry.changes?.length));
+}
+
+function keyFor({ id, entries }: HistoryRecord): Key {
+  const { at = 0, project } = entries[0] ?? {};
+  const shared = entries.every((each) => each.project === project) ? project : undefined;
+  return keyOf(at, `${shared ?? MIXED}/${at}/${id}`);
 }
 
 function weekOf(at: number): number {

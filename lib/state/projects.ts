@@ -2,9 +2,11 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import * as z from 'zod';
+import type { HistoryEntry, HistoryRecord } from './history.ts';
+import { carrying, moveToHistory, pendingIn } from './pending-history.ts';
 import { counted, countOfWrites } from './project-writes.ts';
 import { recordIn } from './record.ts';
-import type { Condition, Item, Page, Table } from './table.ts';
+import type { Condition, Item, Page, Table, Update } from './table.ts';
 
 export type StoredProject = z.output<typeof schema>;
 
@@ -68,7 +70,7 @@ export class ProjectStore {
   }
 
   async get(id: string): Promise<StoredProject | undefined> {
-    const item = await this.#table.get({ pk: PARTITION, sk: id });
+    const item = await this.#itemOf(id);
     return item && this.#projectOf(item);
   }
 
@@ -116,13 +118,17 @@ export class ProjectStore {
     return results ?? all.map(() => ({ status: 'rejected', reason }));
   }
 
-  /** Reads, changes and writes until no one interferes. With a `time`, it gives way to a newer change, as `put` does. */
+  /**
+   * Reads, changes and writes until no one interferes. With a `time`, it gives way to a newer change, as `put` does.
+   * The entries are stored in the same write, and are pending until `moveToHistory` or the next change.
+   */
   async change(
     { id, cause, time }: { id: string; cause: Cause; time?: number },
     make: (before: StoredProject | undefined) => object,
+    entriesOf: (before: StoredProject | undefined, after: StoredProject) => HistoryEntry[] = () => [],
   ): Promise<ProjectChange> {
     for (;;) {
-      const item = await this.#table.get({ pk: PARTITION, sk: id });
+      const item = await this.#itemOf(id);
       const [before, theirs] = [item && this.#projectOf(item), String(item?.order)];
       const offered = { ...make(before), version: time ?? versionAfter(before) };
       const order = orderOf(offered, cause);
@@ -130,11 +136,34 @@ export class ProjectStore {
         return { outcome: theirs === order ? 'repeated' : 'superseded', before, after: before };
       // Two events can have one time, and a summary's version must still tell which of them it reflects.
       const after = { ...offered, version: Math.max(offered.version, (before?.version ?? 0) + 1) };
+      const change = { outcome: 'stored', before, after: schema.parse(after) } as const;
+      const history = carrying({ id: order, entries: entriesOf(before, change.after) });
+      await moveToHistory(this.#table, item);
       const asRead: Condition = item ? ['order', '=', theirs] : ['order', 'absent'];
       // The SDK repeats a write whose reply was lost, and must then find its own acceptable.
-      if (await this.#counted(() => this.#write(after, order, [asRead, ['order', '=', order]])))
-        return { outcome: 'stored', before, after: schema.parse(after) };
+      const write = (): Promise<boolean> => this.#write(after, { order, ...history }, [asRead, ['order', '=', order]]);
+      if (await this.#counted(write)) return change;
     }
+  }
+
+  /** What all the projects, or one, still carry. */
+  async pendingHistory(id?: string): Promise<HistoryRecord[]> {
+    const items = id === undefined ? await this.#table.query(PARTITION) : [await this.#itemOf(id)];
+    return items.flatMap((item) => pendingIn(this.#table, item) ?? []);
+  }
+
+  /** Call it before telling anyone that a change is stored. Entries that it cannot move stay pending. */
+  async moveToHistory(id: string): Promise<void> {
+    await this.#itemOf(id)
+      .then((item) => moveToHistory(this.#table, item))
+      .catch((error) => {
+        // The change itself may not have reached the disk.
+        if (this.#table.isLocal) throw error;
+      });
+  }
+
+  #itemOf(id: string): Promise<Item | undefined> {
+    return this.#table.get({ pk: PARTITION, sk: id });
   }
 
   #counted<Result>(write: () => Promise<Result>): Promise<Result> {
@@ -143,17 +172,20 @@ export class ProjectStore {
 
   #put(offered: object, cause: Cause): Promise<boolean> {
     const order = orderOf(offered, cause);
-    return this.#write(offered, order, [
+    return this.#write(offered, { order }, [
       ['order', 'absent'],
       ['order', '<=', order],
     ]);
   }
 
-  #write(offered: object, order: string, ifAny: Condition[]): Promise<boolean> {
+  /** An update, which leaves pending history where it is. */
+  async #write(offered: object, attributes: Update['set'], ifAny: Condition[]): Promise<boolean> {
     // What could not be read back would stop every pass.
     const checked = schema.parse(offered);
-    const project = JSON.stringify(offered);
-    return this.#table.put({ pk: PARTITION, sk: checked.id, order, project, format: formatOf(checked) }, ifAny);
+    const set = { ...attributes, project: JSON.stringify(offered), format: formatOf(checked) };
+    // `moveToHistory` is a later write.
+    const options = { syncsLater: 'history' in set };
+    return (await this.#table.update({ pk: PARTITION, sk: checked.id }, { set }, ifAny, options)) !== undefined;
   }
 
   #projectOf(item: Item): StoredProject {

@@ -40,7 +40,10 @@ export interface Table {
   query(pk: string, skPrefix?: string, page?: Page): Promise<Item[]>;
   /** False if there are conditions, and none holds. */
   put(item: Item, ifAny?: Condition[]): Promise<boolean>;
-  /** Creates the item if need be. Returns it as it is afterwards, or nothing if no condition holds. */
-  update(key: Key, update: Update, ifAny?: Condition[]): Promise<Item | undefined>;
+  /**
+   * Creates the item if need be. Returns it as it is afterwards, or nothing if no condition holds. With `syncsLater`
+   * it outlasts the process at once, but may outlast a power cut only once a later write has ended.
+   */
+  update(key: Key, update: Update, ifAny?: Condition[], options?: { syncsLater?: boolean }): Promise<Item | undefined>;
   delete(key: Key): Promise<void>;
 }

@@ -127,6 +127,24 @@ test('holds no value that is, or has become, the data of a Secret', async () => 
   expect(stdout).not.toContain('fifth');
 });
 
+test('tells of a change whose process died before it could add to the history', async () => {
+  const s = new Scenario(cluster, { quota: QUOTA }, settings());
+  const project = { id: 'c', labels: {}, values: { pods: '7' }, domains: {}, archived: false };
+  const request = {
+    id: 'c',
+    cause: 'created',
+    by: { via: 'api', name: 'portal' },
+    leavesHistoryPending: true,
+  } as const;
+  await changeProject(await s.fleet(), request, () => project);
+  const added = { action: 'added', by: 'portal (API)', changes: [{ field: 'values.pods', new: '7' }] };
+  expect(await stored(s)).toEqual([]);
+  expect((await s.cli('history', '--json')).json).toMatchObject([added]);
+  await s.cli('project', 'archive', 'c');
+  expect(await stored(s)).toMatchObject([{ action: 'archived' }, added]);
+  expect((await s.cli('history', '--project', 'c', '--json')).json).toHaveLength(2);
+});
+
 test('a fight is counted, not listed', async () => {
   const s = new Scenario(cluster, { app: configMap('app') });
   await s.sync();

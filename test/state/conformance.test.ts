@@ -360,7 +360,11 @@ describe.each<[string, (chaos?: Chaos) => Promise<Table>]>([
 
     test('are cheap again once a writer that died is forgotten', async () => {
       const table = await open();
-      const dying = new ProjectStore({ ...table, put: () => Promise.reject(new Error('dead')) });
+      const dying = new ProjectStore({
+        ...table,
+        update: (key, ...rest) =>
+          key.pk === 'projects' ? Promise.reject(new Error('dead')) : table.update(key, ...rest),
+      });
       expect(await dying.putAll([project('a')], 'created')).toMatchObject([{ status: 'rejected' }]);
       const store = new ProjectStore(table);
       const version = await store.versionAt('1');

@@ -1,6 +1,9 @@
+import { randomBytes } from 'node:crypto';
+import * as fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { type HistoryEntry, HistoryStore } from '../../lib/state/history.ts';
 import { PauseStore, pauseOn } from '../../lib/state/pauses.ts';
+import { ProjectStore } from '../../lib/state/projects.ts';
 import { StateFolder } from '../../lib/state/sqlite/folder.ts';
 import type { Table } from '../../lib/state/table.ts';
 import { writeWorkspace } from '../support/workspace.ts';
@@ -36,6 +39,67 @@ describe.each<[string, () => Promise<Table>]>([
     expect(await ages({ project: 'pay' })).toEqual([0, 20 * DAY, 89 * DAY]);
     expect(await ages({ limit: 2 })).toEqual([0, 1]);
     expect(await ages({ project: 'pay', since: now - 21 * DAY })).toEqual([0, 20 * DAY]);
+  });
+
+  describe("a project's change", () => {
+    const project = (id: string, size = '') => {
+      return { id, origin: 'table', labels: {}, values: { size }, domains: {}, archived: false };
+    };
+    const change = (store: ProjectStore, id: string, size: string) =>
+      store.change(
+        { id, cause: 'updated' },
+        () => project(id, size),
+        (before) => [{ ...entry(id), changes: [{ field: 'size', old: before?.values.size, new: size }] }],
+      );
+
+    test('is in the history exactly once if it is stored, wherever its writer dies and whoever races it', async () => {
+      const table = await open();
+      const [reader, history] = [new ProjectStore(table), new HistoryStore(table)];
+      /** Its first `writes` writes land. With `isReplyLost`, so does the one that fails. */
+      const mortal = (writes: number, isReplyLost: boolean): ProjectStore => {
+        const send = async <T>(write: () => Promise<T>): Promise<T> => {
+          if (writes-- > 0) return write();
+          if (writes === -1 && isReplyLost) await write();
+          throw new Error('dead');
+        };
+        const put: Table['put'] = (...call) => send(() => table.put(...call));
+        return new ProjectStore({ ...table, put, update: (...call) => send(() => table.update(...call)) }, false);
+      };
+      const died = (error: Error) => expect(error.message).toBe('dead');
+      const rounds = fc.array(fc.tuple(fc.nat(5), fc.boolean()), { minLength: 1, maxLength: 3 });
+      let count = 0;
+      for (const writers of await fc.sample(rounds, { seed: 16, numRuns: 30 })) {
+        const racing = writers.map(async ([writes, isReplyLost]) => {
+          const store = mortal(writes, isReplyLost);
+          await change(store, 'pay', String(++count));
+          await store.moveToHistory('pay');
+        });
+        await Promise.all(racing.map((each) => each.catch(died)));
+        // Whoever writes without reading must leave what is pending.
+        const stored = await reader.get('pay');
+        if (stored && count % 3 === 0) await reader.put({ ...stored, version: stored.version + 1 }, 'updated');
+
+        for (const only of ['pay', undefined]) {
+          const entries = await history.list({ project: only }, await reader.pendingHistory(only));
+          const earlier = new Map(entries.map(({ changes }) => [changes?.[0]?.new, changes?.[0]?.old]));
+          let length = 0;
+          for (let size: unknown = stored?.values.size; size !== undefined; size = earlier.get(size as string)) {
+            expect(earlier.has(size as string)).toBe(true);
+            length++;
+          }
+          expect(entries).toHaveLength(length);
+        }
+      }
+      await reader.moveToHistory('pay');
+      expect(await reader.pendingHistory()).toEqual([]);
+      expect((await history.list()).length).toBeGreaterThan(20);
+    });
+
+    test('fits with its entry into one item, though both are as large as they can be', async () => {
+      const store = new ProjectStore(await open());
+      for (const _ of [1, 2, 3]) await change(store, 'big', randomBytes(48 * 1024).toString('base64'));
+      expect(await store.pendingHistory()).toHaveLength(1);
+    });
   });
 
   test('a pause replaces its like, is ended only by a scope that takes it in, and runs out', async () => {

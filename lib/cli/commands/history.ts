@@ -15,7 +15,7 @@ export async function history(call: Call & { project?: string; since?: number; l
   const found = await historyOf(fleet, { project, since: call.since && Date.now() - call.since, limit: limit + 1 });
   // A project that is gone is still worth asking about.
   const isOwn = (entry: HistoryEntry): boolean => entry.project === project;
-  if (project !== undefined && !found.some(isOwn) && !(await fleet.history.list({ project })).some(isOwn))
+  if (project !== undefined && !found.some(isOwn) && !(await historyOf(fleet, { project })).some(isOwn))
     await checkScope(fleet, await fleet.services.workspaces.newest(), { project });
   const entries = found.slice(0, limit);
   caution(opened.problems);

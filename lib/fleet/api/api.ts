@@ -114,13 +114,19 @@ async function put(exchange: Exchange): Promise<ApiReply> {
   const { project, isNew } = await submitProject(fleet, workspace, {
     ...submissionOf(exchange, dryRun),
     cause: 'updated',
+    leavesHistoryPending: true,
     detail: (current) => unmasked(detail, current, isHidden),
   });
   if (dryRun === 'true') return rehearsal(await viewOf(fleet, workspace, project, intervalMs));
   // The project is stored, so the next pass does what this could not.
   const started = await exchange.provision(project, workspace).catch((error) => void observeError(observer, error));
-  if (wait !== undefined) return replyAfter(exchange, wait, isNew ? 201 : 200, started?.ended);
-  return projectReply(isNew ? 201 : 200, await viewOf(fleet, workspace, project, intervalMs));
+  const status = isNew ? 201 : 200;
+  const reply =
+    wait === undefined
+      ? projectReply(status, await viewOf(fleet, workspace, project, intervalMs))
+      : await replyAfter(exchange, wait, status, started?.ended);
+  await fleet.projects.moveToHistory(id);
+  return reply;
 }
 
 async function archive(exchange: Exchange): Promise<ApiReply> {

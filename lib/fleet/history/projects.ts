@@ -10,8 +10,9 @@ export type Act = Pick<HistoryEntry, 'at' | 'by' | 'revision'>;
 
 /** What is stored, less the values that a template has since come to put into a Secret. */
 export async function historyOf(fleet: Fleet, query: HistoryQuery): Promise<HistoryEntry[]> {
-  const [entries, isHidden] = await Promise.all([fleet.history.list(query), hiddenNow(fleet)]);
-  return entries.map((entry) => masked(entry, isHidden));
+  // Read first, since they are moved into the history and never out of it.
+  const [pending, isHidden] = await Promise.all([fleet.projects.pendingHistory(query.project), hiddenNow(fleet)]);
+  return (await fleet.history.list(query, pending)).map((entry) => masked(entry, isHidden));
 }
 
 /** Call it once the projects are stored, with each as it was and as it is. */
@@ -85,7 +86,7 @@ function settingsOf(project: Project | undefined): object {
 }
 
 /** With no workspace to tell by, every value is. */
-function hiddenNow(fleet: Fleet): Promise<IsHidden> {
+export function hiddenNow(fleet: Fleet): Promise<IsHidden> {
   return fleet.services.workspaces
     .newest()
     .then((workspace) => hiddenValuesOf(fleet, workspace))

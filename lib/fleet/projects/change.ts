@@ -1,7 +1,8 @@
 import type { Cause, ProjectChange, StoredProject } from '../../state/projects.ts';
 import type { Project } from '../../workspace/project.ts';
 import type { Fleet } from '../fleet.ts';
-import { recordProjects } from '../history/projects.ts';
+import { masked } from '../history/changes.ts';
+import { hiddenNow, projectEntries } from '../history/projects.ts';
 
 /** Who made a change. `name` is the event's source, the API's caller, or the local user or AWS identity. */
 export interface Author {
@@ -15,6 +16,8 @@ export interface ChangeRequest {
   by: Author;
   /** An event's, by which it takes its place among the other changes. Any other change follows what is stored. */
   time?: number;
+  /** The caller has more urgent work, and calls `moveToHistory` after that. */
+  leavesHistoryPending?: boolean;
 }
 
 const VIA = { event: ' (event)', api: ' (API)', command: '' };
@@ -28,8 +31,13 @@ export async function changeProject(
   request: ChangeRequest,
   make: (before: StoredProject | undefined) => Omit<Project, 'origin'>,
 ): Promise<ProjectChange> {
-  const change = await fleet.projects.change(request, (before) => ({ ...make(before), origin: 'table' }));
-  const { via, name } = request.by;
-  if (change.outcome === 'stored') await recordProjects(fleet, `${name}${VIA[via]}`, [change]);
+  const by = `${request.by.name}${VIA[request.by.via]}`;
+  const isHidden = await hiddenNow(fleet);
+  const change = await fleet.projects.change(
+    request,
+    (before) => ({ ...make(before), origin: 'table' }),
+    (before, after) => projectEntries(before, after, { at: Date.now(), by }).map((entry) => masked(entry, isHidden)),
+  );
+  if (!request.leavesHistoryPending) await fleet.projects.moveToHistory(request.id);
   return change;
 }

@@ -51,7 +51,7 @@ const addressSchema = z
 
 /**
  * Stores what a project event says, and answers it or notes that an answer is owed. It throws only when the table or the
- * bus fails, and can then be called again.
+ * bus fails, and can then be called again. The change's history is left pending.
  */
 export async function takeProjectEvent(fleet: Fleet, event: unknown): Promise<TakenEvent> {
   const { table, announce, revisions } = fleet.services;
@@ -100,7 +100,13 @@ async function store(
   const { 'detail-type': type, time, source } = result.data;
   const { requestId: _, ...detail } = result.data.detail;
   const cause = CAUSES[type];
-  const request = { id: detail.id, cause, time, by: { via: 'event', name: source } } as const;
+  const request = {
+    id: detail.id,
+    cause,
+    time,
+    by: { via: 'event', name: source },
+    leavesHistoryPending: true,
+  } as const;
   const submission = cause === 'archived' ? request : { ...request, detail: () => detail };
   return { ...(await submitProject(fleet, workspace, submission)), time };
 }

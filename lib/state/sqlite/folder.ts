@@ -42,13 +42,15 @@ export class StateFolder implements Disposable {
   }
 
   /** Writes that are made together share a checkpoint. */
-  async write<T>(change: (file: StateFile) => T): Promise<T> {
+  async write<T>(change: (file: StateFile) => T, { syncsLater = false } = {}): Promise<T> {
     const result = this.use((file) => file.write(change));
     this.#checkpoint ??= setImmediate().then(() => {
       this.#checkpoint = undefined;
       if (this.#open) this.use((file) => file.checkpoint());
     });
-    await this.#checkpoint;
+    // If it fails, so will the later write's.
+    if (syncsLater) this.#checkpoint.catch(() => {});
+    else await this.#checkpoint;
     return result;
   }
 

@@ -4,18 +4,18 @@ import type { StateFolder } from './folder.ts';
 
 /** The table of embedded state. */
 export function sqliteTable(folder: StateFolder, chaos: Chaos): Table {
-  const write: StateFolder['write'] = (change) => chaos(() => folder.write(change));
+  const write: StateFolder['write'] = (change, options) => chaos(() => folder.write(change, options));
   return {
     name: folder.name,
     isLocal: true,
     get: async (key) => folder.use((file) => file.get(key)),
     query: async (pk, skPrefix = '', page) => folder.use((file) => file.query(pk, skPrefix, page)),
     put: (item, ifAny) => write((file) => holds(file.get(item), ifAny) && Boolean(file.put(item))),
-    update: ({ pk, sk }, update, ifAny) =>
+    update: ({ pk, sk }, update, ifAny, options) =>
       write((file) => {
         const stored = file.get({ pk, sk });
         return holds(stored, ifAny) ? file.put(updated(stored ?? { pk, sk }, update)) : undefined;
-      }),
+      }, options),
     delete: (key) => write((file) => file.delete(key)),
   };
 }
