@@ -47,6 +47,7 @@ export function formatted(value: number, unit: Unit): string {
     return value < 0 ? `−${dollars}` : dollars;
   }
   if (unit === '×') return `${Number(value.toPrecision(3))}×`;
+  if (unit === 's' && value < 0.02) return `${(value * 1000).toFixed(1)} ms`;
   if (unit === 's') return value < 0.9995 ? `${Math.round(value * 1000)} ms` : `${value.toPrecision(3)} s`;
   return `${Math.round(value).toLocaleString('en')} ${unit}`.trim();
 }

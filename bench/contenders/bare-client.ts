@@ -31,15 +31,13 @@ export class BareClient implements AsyncDisposable {
     this.#headers = headers;
   }
 
-  /** Namespaces, and then all the rest. A POST costs the server less than an apply. */
-  async createAll(manifests: Manifest[]): Promise<void> {
-    const { first = [], rest = [] } = Object.groupBy(manifests, (each) => (rankOf(each) === 0 ? 'first' : 'rest'));
-    for (const stage of [first, rest])
-      await pLimit(IN_FLIGHT).map(stage, (each) => this.#write('POST', dirname(pathOf(each)), 'json', each));
+  /** A POST costs the server less than an apply. */
+  createAll(manifests: Manifest[]): Promise<void> {
+    return namespacesFirst(manifests, (each) => this.#write('POST', dirname(pathOf(each)), 'json', each));
   }
 
-  async applyAll(manifests: Manifest[]): Promise<void> {
-    await pLimit(IN_FLIGHT).map(manifests, (each) =>
+  applyAll(manifests: Manifest[]): Promise<void> {
+    return namespacesFirst(manifests, (each) =>
       this.#write('PATCH', pathOf(each), 'apply-patch+yaml', each, '&force=true'),
     );
   }
@@ -89,6 +87,11 @@ export class BareClient implements AsyncDisposable {
     for await (const chunk of reply.body) bytes += chunk.length;
     return bytes;
   }
+}
+
+async function namespacesFirst(manifests: Manifest[], write: (manifest: Manifest) => Promise<unknown>): Promise<void> {
+  const { first = [], rest = [] } = Object.groupBy(manifests, (each) => (rankOf(each) === 0 ? 'first' : 'rest'));
+  for (const stage of [first, rest]) await pLimit(IN_FLIGHT).map(stage, write);
 }
 
 function pathOf({ apiVersion, kind, metadata: { namespace, name } }: Manifest): string {

@@ -1,11 +1,12 @@
 import { WORK } from '../contenders/contender.ts';
 import { KUBECTL } from '../contenders/kubectl.ts';
 import { kubestamp } from '../contenders/kubestamp.ts';
+import { BARE } from '../new-projects.ts';
 import { formatted, type Results, type Unit } from '../results.ts';
 import { counted, type Sizes } from '../sizes.ts';
 import { HANDLERS, PASS } from '../suites/handlers.ts';
 import { distantTitle, objectsOf, SMALL_TENANTS, shapesOf } from '../suites/peers.ts';
-import { MEMORY, REPAIR, SCALE } from '../suites/scale.ts';
+import { MEMORY, REPAIR, REQUEST, SCALE } from '../suites/scale.ts';
 import { monthlyTotal } from './bill.ts';
 import { table } from './table.ts';
 
@@ -65,7 +66,8 @@ function againstKubectl(results: Results, sizes: Sizes): Target[] {
 function atScale(results: Results, sizes: Sizes): Target[] {
   const [few, many, most] = [counted(sizes.few), counted(sizes.many), counted(sizes.most)];
   const inHandler = (work: string, size: string): number => results.median(HANDLERS, work, size);
-  const repair = (size: string): number => results.median(SCALE, REPAIR, size);
+  const inRun = (work: string, size: string): number => results.median(SCALE, work, size);
+  const repair = (size: string): number => inRun(REPAIR, size);
   const clusters = Math.max(...sizes.clusters);
   return [
     ...[many, most].flatMap((size): Target[] => {
@@ -95,6 +97,10 @@ function atScale(results: Results, sizes: Sizes): Target[] {
       's',
     ],
     [`Among ${most}: time against that among ${few}`, repair(most) / repair(few), 'at most', 2],
+    ...[few, most].map((size): Target => {
+      const what = `From a request to its objects under \`run\`, among ${size}: time against bare applies`;
+      return [what, inRun(REQUEST, size) / inRun(BARE.applies, size), 'at most', 2];
+    }),
     [`Peak memory, ${most}: command line`, results.median(SCALE, MEMORY, most), 'at most', 300, 'MB'],
     [`Peak memory, ${most}: handler, with Lambda's flags`, inHandler(MEMORY, most), 'at most', 300, 'MB'],
     [

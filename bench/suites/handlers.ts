@@ -3,11 +3,10 @@ import type { Manifest } from '../../lib/kube/manifest.ts';
 import { LocalStack } from '../../scripts/local/local-stack.ts';
 import { BareClient } from '../contenders/bare-client.ts';
 import { WORK } from '../contenders/contender.ts';
-import { FLOOR } from '../contenders/floor.ts';
 import { SETTLING_PASSES } from '../contenders/kubestamp.ts';
 import { Deployment } from '../deployment.ts';
 import { startMeter, USAGE } from '../meter.ts';
-import { newProjects } from '../new-projects.ts';
+import { BARE, newProjects } from '../new-projects.ts';
 import { seconds, type Unit } from '../results.ts';
 import { startServer } from '../server.ts';
 import { Site } from '../site.ts';
@@ -127,8 +126,9 @@ async function atSize(bench: Bench, deployment: Deployment, tenants: number): Pr
   });
 
   const create = (id: string): Promise<void> => deployment.createProject(main, id, { created: sample.length });
-  for await (const { ours, bare } of newProjects(site, sample, 2 * sizes.repeats, create)) {
+  for await (const { ours, applies, posts } of newProjects(site, sample, 2 * sizes.repeats, create)) {
     record('from a project event to its objects', ours);
-    record(`the same objects by ${FLOOR}`, bare);
+    record(BARE.applies, applies);
+    record(BARE.posts, posts);
   }
 }

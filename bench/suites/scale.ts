@@ -2,9 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from '../../scripts/local/process.ts';
 import { BareClient } from '../contenders/bare-client.ts';
 import { WORK } from '../contenders/contender.ts';
-import { FLOOR } from '../contenders/floor.ts';
 import { SETTLING_PASSES } from '../contenders/kubestamp.ts';
-import { newProjects } from '../new-projects.ts';
+import { BARE, newProjects } from '../new-projects.ts';
 import { expectCounts, type Recorder, seconds } from '../results.ts';
 import { startRunner } from '../runner.ts';
 import { CLI, Site } from '../site.ts';
@@ -16,7 +15,7 @@ export const SCALE = 'The command line and `run`, by size';
 export const MEMORY = 'peak memory';
 export const REPAIR = '`run`: from drift to its repair';
 
-const REQUEST = '`run`: from a request to the API to its objects';
+export const REQUEST = '`run`: from a request to the API to its objects';
 const REPORT_MEMORY = `data:text/javascript,process.on('exit',()=>console.error('maxRSS',process.resourceUsage().maxRSS))`;
 const BETWEEN_EDITS_MS = 1000;
 const WARM_UP_EDITS = 2;
@@ -32,9 +31,10 @@ export const scale: Suite = async ({ sizes, section, part }) => {
       const create = async (id: string): Promise<void> =>
         expectCounts(await runner.api('PUT', `/v1/projects/${id}?wait=60`, {}), { status: 201, state: 'ready' });
       const sample = await site.manifests('--project', 'p0');
-      for await (const { ours, bare } of newProjects(site, sample, 2 * sizes.repeats, create)) {
+      for await (const { ours, applies, posts } of newProjects(site, sample, 4 * sizes.repeats, create)) {
         record(REQUEST, size, ours);
-        record(`the same objects by ${FLOOR}`, size, bare);
+        record(BARE.applies, size, applies);
+        record(BARE.posts, size, posts);
       }
     });
   }
