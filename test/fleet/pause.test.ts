@@ -134,7 +134,7 @@ test("a controller writes nothing in a paused tenant's own namespace", async () 
 
 test('a pass that is under way starts no write once pausing has returned', async () => {
   const late = { ...APP, metadata: { ...APP.metadata, annotations: { 'kubestamp.dev/wave': '1' } } };
-  const s = await synced({ late }, { projects: { a: {} } });
+  const s = await synced({ earlierWave: object('v1', 'ServiceAccount', 'robot'), late }, { projects: { a: {} } });
   s.config.profiles = { slow: { templates: './slow' } };
   s.write(folderOf('slow', { first: object('v1', 'ResourceQuota', 'first') }));
   s.config.values.size = 'large';
