@@ -114,6 +114,12 @@ export class Ledger {
     );
   }
 
+  /** Those of all of a project's tenants, given any one. Its cost is likewise the same. */
+  summariesOfFamily(ownerId: string): ResourceSummary[] {
+    const { summaries } = this.#buckets.get(bucketOf(ownerId))?.value ?? EMPTY;
+    return summaries.filter(({ owner }) => familyOf(owner) === familyOf(ownerId));
+  }
+
   /** The events in what is loaded that nobody has sent yet, each owner's in their order. */
   get unsent(): OutcomeEvent[] {
     return [...this.#buckets.values()].flatMap(({ value }) => value.unsent ?? []);

@@ -4,6 +4,7 @@ import { once } from '../../base/memo.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
 import { type ClusterReport, provisionProject } from '../../fleet/reconcile.ts';
 import { type Observer, observeProvision } from '../../fleet/telemetry/observer.ts';
+import { Provisions } from '../../fleet/watch/provisions.ts';
 
 const PROJECTS_AT_ONCE = 16;
 const LULL_MS = 500;
@@ -11,6 +12,7 @@ const LONGEST_DELAY_MS = 5000;
 
 /** Provisions single projects on one cluster, beside its whole passes and never behind them. */
 export class FastPath {
+  readonly provisions = new Provisions();
   readonly #fleet: Fleet;
   readonly #cluster: string;
   readonly #observer: Observer;
@@ -41,6 +43,7 @@ export class FastPath {
         }),
       );
       this.#last.set(project, run);
+      this.provisions.track(project, run);
       return run;
     });
   }

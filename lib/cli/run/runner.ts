@@ -84,14 +84,11 @@ export class Runner {
     await Promise.all(this.#fastPaths.values().map((fastPath) => fastPath.ended()));
   }
 
-  /** The fast path, on each of these clusters that has a loop. A whole pass follows, which prunes. */
+  /** The fast path, on each of these clusters that has a loop. Its watch then says whether a whole pass is due. */
   async provision(project: string, clusters: Iterable<string>, signal: AbortSignal): Promise<void> {
     const since = Date.now();
-    const runs = [...clusters].map(async (cluster) => {
-      if (this.#loops.has(cluster)) await this.#fastPathOn(cluster).provision(project, since, signal);
-      this.#loops.get(cluster)?.wake();
-    });
-    await Promise.all(runs);
+    const served = [...clusters].filter((cluster) => this.#loops.has(cluster));
+    await Promise.all(served.map((cluster) => this.#fastPathOn(cluster).provision(project, since, signal)));
   }
 
   /** Each cluster has had a first attempt. One that is down must not take the page and the metrics with it. */
@@ -209,11 +206,12 @@ export class Runner {
     const { fleet, observer, scope, intervalMs } = this.#options;
     const onRepair = (report: ClusterReport, project: string): void =>
       observeRepair(observer.about({ cluster, project }), report);
+    const { provisions } = this.#fastPathOn(cluster);
     return new ClusterLoop(
       {
         pass: (signal) => this.#pass(cluster, signal),
         watch: (report, rest, signal) =>
-          watchCluster(fleet, report, rest, { scope, signal, restMs: DEBOUNCE_MS, onRepair }),
+          watchCluster(fleet, report, rest, { scope, signal, restMs: DEBOUNCE_MS, onRepair, provisions }),
         onCrash: (error) => observeError(observer.about({ cluster }), error),
       },
       intervalMs,
@@ -228,7 +226,9 @@ export class Runner {
   async #pass(cluster: string, signal: AbortSignal): Promise<ClusterReport> {
     const { fleet, scope } = this.#options;
     const observer = this.#options.observer.about({ cluster });
-    await this.#fastPaths.get(cluster)?.lull(signal);
+    const fastPath = this.#fastPathOn(cluster);
+    await fastPath.lull(signal);
+    fastPath.provisions.forgetEnded();
     const onBusy = (): void => observer.log('INFO', 'waiting for another pass to end');
     const projectsVersion = this.#projectsVersion;
     const report = await reconcileCluster(fleet, cluster, { scope, signal, onBusy, projectsVersion, goesOn: true });

@@ -1,8 +1,9 @@
+import { groupKindOf, keyOf } from '../../kube/manifest.ts';
 import { Lease } from '../../state/lease.ts';
 import type { Fleet } from '../fleet.ts';
 import { type ClusterReport, provisionProject } from '../reconcile.ts';
 import { ownerFilterOf, type Scope } from '../scope.ts';
-import type { Records } from './records.ts';
+import type { WatchedRecords } from './records.ts';
 
 export interface RepairOptions {
   scope?: Scope;
@@ -20,7 +21,7 @@ export interface RepairOptions {
 export async function repairProjects(
   fleet: Fleet,
   last: ClusterReport,
-  records: Records,
+  records: WatchedRecords,
   projects: string[],
   { scope, signal, onRepair }: Omit<RepairOptions, 'restMs'>,
 ): Promise<boolean> {
@@ -42,6 +43,29 @@ export async function repairProjects(
   } finally {
     await lease.release();
   }
+}
+
+/** Takes in a project's provision. False if it has left something that only a whole pass does. */
+export async function settleProvision(
+  fleet: Fleet,
+  last: ClusterReport,
+  records: WatchedRecords,
+  project: string,
+  { ending, problems, owners, revision }: ClusterReport,
+): Promise<boolean> {
+  // The cluster's status tells of each owner that was in trouble.
+  const isWell = owners.every(({ id, state }) => state === 'ready' && (records.stateOf(id) ?? state) === state);
+  if (ending !== 'complete' || problems.length > 0 || !isWell || revision !== last.revision) return false;
+  const summaries = await records.include(project, owners);
+  const watched = new Set(last.listed.map(({ resource }) => groupKindOf(resource)));
+  const isDone = summaries.every(
+    ({ owner, objects, awaitsPruning }) =>
+      // A tenant that is no longer placed may have access to lose.
+      owners.some(({ id }) => id === owner) &&
+      !awaitsPruning &&
+      objects.every((object) => watched.has(groupKindOf(object)) && records.projectOf(keyOf(object)) === project),
+  );
+  return summaries.length > 0 && isDone && isSteady(fleet, last);
 }
 
 /** Only whole passes bring a revision, judge it for a rollout, and hear from Sveltos' agent. */

@@ -1,20 +1,24 @@
 import { delay } from '../../base/delay.ts';
 import { once } from '../../base/memo.ts';
-import { selectorOf } from '../../engine/object/marks.ts';
+import { markOf, selectorOf } from '../../engine/object/marks.ts';
 import { isAsRecorded } from '../../engine/repair.ts';
 import type { Listed } from '../../engine/source.ts';
 import type { KubeClient, WatchEvent } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/manifest.ts';
+import { tenantOf } from '../../sources/profiles/owner-id.ts';
 import type { Ledger } from '../../state/ledger.ts';
 import type { Workspace } from '../../workspace/load.ts';
 import type { Fleet } from '../fleet.ts';
 import type { ClusterReport } from '../reconcile.ts';
 import { FalseAlarms } from './false-alarms.ts';
 import { endOfPause } from './pause-ends.ts';
-import { Records } from './records.ts';
-import { type RepairOptions, repairProjects } from './repair.ts';
+import type { Provisions } from './provisions.ts';
+import { WatchedRecords } from './records.ts';
+import { type RepairOptions, repairProjects, settleProvision } from './repair.ts';
 import { RepairQueue } from './repair-queue.ts';
+
+type RunOptions = RepairOptions & { provisions?: Provisions };
 
 type Matters = (list: Listed, event: WatchEvent) => Promise<boolean>;
 
@@ -45,7 +49,7 @@ export async function watchCluster(
   fleet: Fleet,
   report: ClusterReport,
   signal: AbortSignal,
-  repairs?: RepairOptions,
+  repairs?: RunOptions,
 ): Promise<boolean> {
   const workspace = await fleet.services.workspaces.on(report.cluster);
   const noticed = new AbortController();
@@ -55,35 +59,52 @@ export async function watchCluster(
   void endOfPause(fleet, report, over).then(notice);
   try {
     if (isWatchable) await watchLists({ fleet, workspace, report, over, notice }, repairs);
-    else await delay(Number.POSITIVE_INFINITY, over);
+    else
+      await Promise.all([
+        delay(Number.POSITIVE_INFINITY, over),
+        repairs?.provisions?.follow(async () => notice(), over),
+      ]);
   } finally {
     notice();
   }
   return !signal.aborted;
 }
 
-async function watchLists(watching: Watching, repairs?: RepairOptions): Promise<void> {
+async function watchLists(watching: Watching, repairs?: RunOptions): Promise<void> {
   const { fleet, workspace, report, over, notice } = watching;
   const { cluster, listed, inputs } = report;
   const ledger = fleet.ledgerOf(cluster);
   const [client] = await Promise.all([fleet.clientOf(workspace, cluster), ledger.load()]);
-  const records = new Records(ledger);
+  const records = new WatchedRecords(ledger, report.owners);
   const alarms = once(falseAlarms, ledger, () => new FalseAlarms());
   alarms.settle(writtenIn(report));
   const queue = repairs && repairQueueFor(watching, records, alarms, repairs);
 
-  const watch = (list: Listed, matters: Matters, isOurs: boolean): Promise<void> =>
-    follow(client, list, over, async (event) => {
-      // A repair's own writes are on record only once it has ended.
+  const provisions = repairs?.provisions;
+
+  const watch = (list: Listed, matters: Matters, isOurs: boolean): Promise<void> => {
+    const judge = async (event: WatchEvent): Promise<void> => {
+      // The writes of a repair or a provision are on record only once it has ended.
       await queue?.idle;
       const key = keyOf(event.object);
-      if (alarms.isRaised(key) || !(await matters(list, event))) return;
+      if (over.aborted || alarms.isRaised(key) || !(await matters(list, event))) return;
       const project = isOurs ? records.projectOf(key) : undefined;
       void delay(alarms.raise(key), over).then(() => (queue && project ? queue.add(project, key) : notice()));
+    };
+    return follow(client, list, over, async (event) => {
+      const provision = provisions?.underWay(tenantOf(markOf(event.object)?.owner ?? '')?.project ?? '');
+      // It may hang in a webhook, and the other projects' events must not wait for that.
+      if (provision) provision.then(() => judge(event)).catch(notice);
+      else await judge(event);
     }).then(notice);
+  };
+  const settle = async (project: string, provided: ClusterReport): Promise<void> => {
+    if (!(await settleProvision(fleet, report, records, project, provided).catch(() => false))) notice();
+  };
   const labelSelector = selectorOf(fleet.identityIn(workspace));
   const differs = await differsFromRecord(watching, client, records);
   await Promise.all([
+    provisions?.follow(settle, over),
     ...listed.map((list) => watch({ ...list, labelSelector }, differs, true)),
     ...inputs.map((list) => watch(list, async () => true, false)),
   ]);
@@ -92,7 +113,7 @@ async function watchLists(watching: Watching, repairs?: RepairOptions): Promise<
 
 function repairQueueFor(
   { fleet, report, over, notice }: Watching,
-  records: Records,
+  records: WatchedRecords,
   alarms: FalseAlarms,
   { restMs, ...options }: RepairOptions,
 ): RepairQueue {
@@ -118,15 +139,14 @@ function writtenIn({ changes }: ClusterReport): string[] {
 
 /** Most events are our own writes, or changes of status. One read settles those far more cheaply than a pass. */
 async function differsFromRecord(
-  { fleet, workspace, report }: Watching,
+  { fleet, workspace }: Watching,
   client: KubeClient,
-  records: Records,
+  records: WatchedRecords,
 ): Promise<Matters> {
   const keys = { digest: await fleet.digest(), identity: fleet.identityIn(workspace) };
-  const served = new Set(report.owners.map(({ id }) => id));
   return async ({ resource }, { type, object }) => {
     const owners = records.ownersOf(keyOf(object));
-    if (owners.length > 0 && !owners.some((owner) => served.has(owner))) return false;
+    if (owners.length > 0 && !owners.some((owner) => records.stateOf(owner))) return false;
     const recorded = records.find(keyOf(object), object.metadata.uid);
     if (type === 'DELETED') return recorded !== undefined;
     if (recorded?.resourceVersion === object.metadata.resourceVersion) return false;

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Lease } from '../../../lib/state/lease.ts';
 import { spawnKubestamp } from '../../support/cli.ts';
@@ -107,6 +108,20 @@ test('a wait does not queue behind a pass, and ends in "ready" only when that is
     by: 'ann',
   });
   expect(await put('held', { labels })).toEqual([202, 'paused', expect.stringContaining('audit')]);
+});
+
+test('a new project is in sync and kept so with no whole pass', async () => {
+  const s = scenarioWith();
+  const { portal, url } = await startRun(s);
+  const lastPass = async () => (await (await s.fleet()).statuses.get('east'))?.at;
+  const before = await lastPass();
+  expect((await portal.call('PUT', '/p?wait=100', {})).body.state).toBe('ready');
+  await s.edit(s.pathOf('configmaps/app', 'p'), { data: { size: 'edited' } });
+  await expect.poll(async () => (await s.get('configmaps/app', 'p'))?.data.size).toBe('small');
+  const { owners } = (await (await fetch(`${url}/status.json`)).json()) as Loose;
+  expect(owners.map(({ state }: Loose) => state)).toEqual(['in sync', 'in sync']);
+  await sleep(1000);
+  expect(await lastPass()).toBe(before ?? 'a pass');
 });
 
 test('the command line checks, waits and shows as the API does', async () => {
