@@ -10,9 +10,9 @@ export type Api = (method: string, path: string, body?: object) => Promise<Recor
 const TOKEN = 'a-token-for-the-benchmark';
 
 /** `kubestamp run` with its API, once it has made a pass over each of its clusters. */
-export async function startRunner(site: Site): Promise<{ api: Api } & AsyncDisposable> {
+export async function startRunner(site: Site, ...args: string[]): Promise<{ api: Api } & AsyncDisposable> {
   await site.write('token', TOKEN);
-  const options = ['--listen', '127.0.0.1:0', '--api-token-file', join(site.folder, 'token')];
+  const options = ['--listen', '127.0.0.1:0', '--api-token-file', join(site.folder, 'token'), ...args];
   const { child, output, finished } = start(process.execPath, [CLI, '-C', site.folder, 'run', ...options]);
   await using resources = new AsyncDisposableStack();
   resources.defer(async () => void (child.kill() && (await finished)));

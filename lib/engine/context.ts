@@ -29,6 +29,8 @@ export interface Context {
   /** Which objects and kinds to ask about afresh. A plan and a partial pass take no turn. */
   verify?: 'all' | { turn: number; passesPerDay?: number };
   stragglers: Stragglers;
+  /** Lets more urgent work of this process go first. Await it between long stretches of work. */
+  giveWay?(): Promise<void>;
   /** Epoch milliseconds. */
   now: number;
   /** Once it aborts, the pass starts nothing more, and saves its place. */

@@ -112,9 +112,13 @@ async function runPhases(context: PassContext, owners: Owners): Promise<Found> {
   const pass = { context, owners, catalog, writer: dryRun ?? clusterWriter(context, catalog, context.mayDelete) };
 
   const observed = await renderAndObserve(pass);
+  await context.giveWay?.();
   const evidence = await resolveAll(pass, observed);
+  await context.giveWay?.();
   const written = await applyAndPrune(pass, evidence, [...observed.rendered.problems, ...evidence.resolved.problems]);
+  await context.giveWay?.();
   const results = await reportAndRecord(pass, observed, written);
+  await context.giveWay?.();
   const reviewed = dryRun && (await review(context, dryRun, { ...evidence, owners }, written.changes));
 
   const result = resultOf(pass, observed, written, results, reviewed);
@@ -123,8 +127,8 @@ async function runPhases(context: PassContext, owners: Owners): Promise<Found> {
 }
 
 async function renderAndObserve({ context, owners, catalog }: Pass): Promise<Observed> {
-  const { client, identity, ledger, partial } = context;
-  const snapshot = new Snapshot(client, identity);
+  const { client, identity, ledger, partial, giveWay } = context;
+  const snapshot = new Snapshot(client, identity, { giveWay });
   // The kinds on record are listed while the owners render.
   const listing = snapshot.cover(partial ? [] : [...kindsIn(ledger).values()]).catch(context.abort);
   const rendered = await render(context, owners.runs, catalog).finally(() => listing);

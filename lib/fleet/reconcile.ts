@@ -19,7 +19,7 @@ import { ownerFilterOf, type Scope } from './scope.ts';
 import { failureEventOf, sendOutcomeEvents } from './telemetry/outcome-events.ts';
 
 export interface ReconcileOptions
-  extends Pick<PassOptions, 'allowMassDelete' | 'signal' | 'onProgress' | 'now' | 'verify'> {
+  extends Pick<PassOptions, 'allowMassDelete' | 'signal' | 'onProgress' | 'now' | 'verify' | 'giveWay'> {
   /** Whether this process will run another pass soon. */
   goesOn?: boolean;
   scope?: Scope;

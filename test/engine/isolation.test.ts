@@ -284,7 +284,9 @@ test("past the limit of objects with our label in one namespace, a pass warns, a
   await s.sync();
   const fleet = await s.fleet();
   const workspace = await fleet.services.workspaces.newest();
-  const snapshot = new Snapshot(await fleet.clientOf(workspace, 'east'), fleet.identityIn(workspace), 3);
+  const snapshot = new Snapshot(await fleet.clientOf(workspace, 'east'), fleet.identityIn(workspace), {
+    mostPerNamespace: 3,
+  });
   await snapshot.cover([configMap('any') as Manifest]);
   const namesIn = (project: string) =>
     [...snapshot.objects.values()].flatMap(({ metadata }) =>

@@ -29,6 +29,7 @@ import { StatusReader } from '../status/read.ts';
 import { ClusterLoop, DEBOUNCE_MS } from './cluster-loop.ts';
 import { FastPath } from './fast-path.ts';
 import { followFolder, stampOfReferences } from './follow-folder.ts';
+import { Priority } from './priority.ts';
 
 export interface RunOptions {
   fleet: Fleet;
@@ -51,6 +52,7 @@ export class Runner {
   readonly #options: RunOptions;
   readonly #loops = new Map<string, ClusterLoop>();
   readonly #fastPaths = new Map<string, FastPath>();
+  readonly #priority = new Priority();
   readonly #leaving = new Set<Promise<unknown>>();
   readonly #problems: { folder?: string; rollout?: string; projects: string[] } = { projects: [] };
   /** The last line of each kind that `#logOnce` was given. */
@@ -88,7 +90,9 @@ export class Runner {
   async provision(project: string, clusters: Iterable<string>, signal: AbortSignal): Promise<void> {
     const since = Date.now();
     const served = [...clusters].filter((cluster) => this.#loops.has(cluster));
-    await Promise.all(served.map((cluster) => this.#fastPathOn(cluster).provision(project, since, signal)));
+    const provided = Promise.all(served.map((cluster) => this.#fastPathOn(cluster).provision(project, since, signal)));
+    this.#priority.grant(provided);
+    await provided;
   }
 
   /** Each cluster has had a first attempt. One that is down must not take the page and the metrics with it. */
@@ -230,8 +234,9 @@ export class Runner {
     await fastPath.lull(signal);
     fastPath.provisions.forgetEnded();
     const onBusy = (): void => observer.log('INFO', 'waiting for another pass to end');
-    const projectsVersion = this.#projectsVersion;
-    const report = await reconcileCluster(fleet, cluster, { scope, signal, onBusy, projectsVersion, goesOn: true });
+    const giveWay = (): Promise<void> => this.#priority.giveWay();
+    const options = { scope, signal, onBusy, giveWay, projectsVersion: this.#projectsVersion, goesOn: true };
+    const report = await reconcileCluster(fleet, cluster, options);
     observePass(observer, report);
     this.#rolloutRest.abort();
     return report;

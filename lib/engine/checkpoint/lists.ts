@@ -49,12 +49,13 @@ export async function relist(context: Context, type: TypeRef, before: ListDigest
   return digests.contents === before.contents ? { digests: { ...digests, isBusy }, listed } : undefined;
 }
 
-async function listVersions({ client, identity }: Context, resource: Resource): Promise<Relisted> {
+async function listVersions({ client, identity, giveWay }: Context, resource: Resource): Promise<Relisted> {
   const versions = hashFor(resource);
   let resourceVersion = '';
   for await (const part of client.versions(resource, selectorOf(identity))) {
     versions.update(part.text);
     resourceVersion = part.resourceVersion;
+    await giveWay?.();
   }
   return { digests: { versions: ended(versions) }, listed: { resource, resourceVersion } };
 }
@@ -66,6 +67,7 @@ async function listContents(context: Context, resource: Resource): Promise<Relis
     versions.update(page.items.map(({ metadata }) => versionOf(metadata)).join(''));
     contents.update(page.items.map((live) => liveContentOf(context, live)).join(''));
     resourceVersion = page.resourceVersion;
+    await context.giveWay?.();
   }
   return { digests: { versions: ended(versions), contents: ended(contents) }, listed: { resource, resourceVersion } };
 }

@@ -48,15 +48,16 @@ export interface Rendered {
 }
 
 const RENDERS_BETWEEN_PAUSES = 25;
+const OWNERS_BETWEEN_PAUSES = 500;
 const NO_PATHS: readonly string[] = [];
 
 /** Finds out what each owner wants. Without a catalog, no cluster is asked which kinds have a namespace. */
 export async function render(
-  context: Pick<Context, 'digest' | 'now' | 'signal' | 'abort'> & { adoptNamespaces?: string[] },
+  context: Pick<Context, 'digest' | 'now' | 'signal' | 'abort' | 'giveWay'> & { adoptNamespaces?: string[] },
   listed: OwnerRun[],
   catalog?: Catalog,
 ): Promise<Rendered> {
-  const { digest, now, signal } = context;
+  const { digest, now, signal, giveWay = yieldToIo } = context;
   const problems: Problem[] = [];
   const runs = listed.map((run) => ({ ...run }));
   const renderOne = async (run: OwnerRun): Promise<void> => {
@@ -74,7 +75,7 @@ export async function render(
   const limit = pLimit(MOST_IN_FLIGHT);
   for (const run of runs) {
     // The snapshot's requests go on meanwhile, if they get a turn.
-    if (renders.push(limit(renderOne, run)) % RENDERS_BETWEEN_PAUSES === 0) await yieldToIo();
+    if (renders.push(limit(renderOne, run)) % RENDERS_BETWEEN_PAUSES === 0) await giveWay();
   }
   await Promise.all(renders);
 
@@ -83,7 +84,8 @@ export async function render(
     .flatMap(({ objects }) => objects.map(({ manifest }) => manifest));
   const kinds = typesAmong(manifests);
   await catalog?.learn(kinds, manifests.filter(isDefinition));
-  for (const run of runs) {
+  for (const [index, run] of runs.entries()) {
+    if ((index + 1) % OWNERS_BETWEEN_PAUSES === 0) await context.giveWay?.();
     run.objects = desiredObjectsOf(run, digest, catalog);
     for (const object of run.objects) object.adopt = adoptionOf(object, context.adoptNamespaces ?? []);
     const { failures } = run.summary ?? {};

@@ -84,9 +84,15 @@ export class Snapshot {
   readonly #client: KubeClient;
   readonly #identity: Identity;
   readonly #most: number;
+  readonly #giveWay?: () => Promise<void>;
 
-  constructor(client: KubeClient, identity: Identity, mostPerNamespace = MOST_PER_NAMESPACE) {
-    this.#most = mostPerNamespace;
+  constructor(
+    client: KubeClient,
+    identity: Identity,
+    options: { mostPerNamespace?: number; giveWay?(): Promise<void> } = {},
+  ) {
+    this.#most = options.mostPerNamespace ?? MOST_PER_NAMESPACE;
+    this.#giveWay = options.giveWay;
     this.#client = client;
     this.#identity = identity;
   }
@@ -183,6 +189,7 @@ export class Snapshot {
           );
       }
       resourceVersion = page.resourceVersion;
+      await this.#giveWay?.();
     }
     for (const each of found) this.objects.set(keyOf(each), each);
     return { state: 'listed', resource, resourceVersion, count: found.length };
