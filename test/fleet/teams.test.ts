@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { webhook } from '../support/admission.ts';
 import { configMap, folderOf } from '../support/objects.ts';
 import { type Loose, Scenario, useCluster } from '../support/scenario.ts';
 
@@ -227,6 +228,20 @@ test.each(['with', 'without'])('a tenant that is no longer placed loses withdraw
   scenario.write(moved('[]'));
   expect(await scenario.sync()).toMatchObject({ updated: 1, deleted: 0, errors: [] });
   expect(await members()).toBeUndefined();
+});
+
+test("a webhook that hangs on a kept tenant's binding holds up no pass that has a successor", async () => {
+  const scenario = teams({ a: 'values: { members: [x, y] }' });
+  await scenario.sync();
+  const answer = Promise.withResolvers<Loose>();
+  await webhook(cluster, [scenario.namespace()], () => answer.promise);
+  scenario.write({ 'teams/a.yaml': 'placement: { clusters: [] }\nvalues: { members: [y] }' });
+  const errors = async () => (await scenario.sync({ goesOn: true })).errors;
+  expect(await errors()).toMatchObject([{ state: 'waiting', message: expect.stringContaining('not yet answered') }]);
+  answer.resolve({});
+  await expect.poll(errors).toEqual([]);
+  expect((await scenario.get(BINDING))?.subjects).toMatchObject([{ name: 'y' }]);
+  expect(await scenario.summary()).toMatchObject({ state: 'kept' });
 });
 
 test('a kept tenant fails while it is not known who should have access, and emptying many is a mass delete', async () => {

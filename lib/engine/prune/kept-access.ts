@@ -85,7 +85,7 @@ export async function revokeKeptAccess(
   await inParallel(context, due, (cut) =>
     attempt(cut.binding, async () => {
       if (hold && cut.subjects.length === 0) throw new Error(hold);
-      changes.push(await carryOut(context, writer, cut));
+      changes.push(await unlessHanging(context, cut, () => carryOut(context, writer, cut)));
     }),
   );
 
@@ -168,6 +168,21 @@ function holdOn(context: PruneOptions, cuts: Cut[], { evidence, held }: Pruning)
   const prunable = [...evidence.snapshot.objects.values()].filter((object) => !isProtected(object)).length;
   if (isMassDelete(emptied, prunable, false)) return massDeleteReason(emptied, prunable);
   return held.find((each) => each.isMassDelete)?.reason;
+}
+
+/** Where passes follow each other, a webhook that hangs for one tenant must not hold up the next. */
+async function unlessHanging(context: Context, { live, subjects }: Cut, write: () => Promise<Change>): Promise<Change> {
+  const { client, stragglers, digest } = context;
+  if (!stragglers.outlivesPass) return write();
+  const task = (): Promise<{ change?: Change; problem?: unknown }> =>
+    write().then(
+      (change) => ({ change }),
+      (problem) => ({ problem }),
+    );
+  const answer = await stragglers.race(client, [live.metadata.uid, digest(subjects)], task);
+  const { change, problem = new WaitingError('the server has not yet answered') } = answer.late ? {} : answer.result;
+  if (change) return change;
+  throw problem;
 }
 
 async function carryOut(context: Context, writer: Writer, { binding, resource, live, subjects }: Cut): Promise<Change> {
