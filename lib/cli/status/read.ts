@@ -75,12 +75,14 @@ export class StatusReader {
     const inScope = ownerFilterOf(scope) ?? (() => true);
     const among = (all: object): string[] => Object.keys(all).filter((name) => name === (scope.cluster ?? name));
     const limit = pLimit(READS_AT_ONCE);
+    const behind = new Map<string | undefined, ReturnType<typeof ownersBehind>>();
 
     const parts = await limit.map(among(config.clusters), async (cluster) => {
+      const applied = statusOf.get(cluster)?.revision;
       const [wanted, summaries, isBehind] = await Promise.all([
         this.#wantedOn(cluster, workspace, projects),
         this.#summariesOn(cluster),
-        ownersBehind(fleet, newest, statusOf.get(cluster)?.revision),
+        once(behind, applied, () => ownersBehind(fleet, newest, applied)),
       ]);
       // To wait for its turn is no trouble, while the rollout goes on.
       const held = rollout.stopped || rollout.setAside ? whyHeld(rollout, cluster) : undefined;

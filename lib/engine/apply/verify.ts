@@ -37,8 +37,7 @@ export async function suspectsAmong(
   untouched: ResolvedObject[],
   turn: Turn,
 ): Promise<Set<string>> {
-  const all = runs.flatMap(verifiableOf);
-  const due = new Set(indexesFor(turn, all.length).map((index) => all[index]?.key));
+  const due = dueAmong(runs, turnsOf(turn, runs));
   const sample = untouched.filter(({ desired }) => due.has(desired.key) && desired.step.mode !== 'once');
   const answers = await verifyAll(
     context,
@@ -60,8 +59,39 @@ export function verifiableOf({ objects }: OwnerRun): DesiredObject[] {
   return objects.filter(({ step }) => step.mode !== 'once');
 }
 
+/** By owner, the indexes of its verifiable objects that are due. Owners that are not rendered yet need their `counts`. */
+export function turnsOf(
+  turn: Turn,
+  runs: OwnerRun[],
+  counts = runs.map((run) => verifiableOf(run).length),
+): Map<string, number[]> {
+  const due = indexesFor(
+    turn,
+    counts.reduce((sum, count) => sum + count, 0),
+  );
+  const turns = new Map<string, number[]>();
+  let first = 0;
+  for (const [place, { owner }] of runs.entries()) {
+    const end = first + (counts[place] ?? 0);
+    const own = due.filter((index) => index >= first && index < end);
+    if (own.length > 0)
+      turns.set(
+        owner.id,
+        own.map((index) => index - first),
+      );
+    first = end;
+  }
+  return turns;
+}
+
+/** By key. */
+export function dueAmong(runs: OwnerRun[], turns: Map<string, number[]>): Map<string, DesiredObject> {
+  const due = runs.flatMap((run) => turns.get(run.owner.id)?.flatMap((index) => verifiableOf(run)[index] ?? []) ?? []);
+  return new Map(due.map((desired) => [desired.key, desired]));
+}
+
 /** Whose turn it is among all the owners' verifiable objects, so that each has one in a day. */
-export function indexesFor({ turn, passesPerDay }: Turn, total: number): number[] {
+function indexesFor({ turn, passesPerDay }: Turn, total: number): number[] {
   const count = Math.min(total, Math.max(FEWEST, passesPerDay ? Math.ceil(total / passesPerDay) : 0));
   return Array.from({ length: count }, (_, index) => (turn * count + index) % total);
 }

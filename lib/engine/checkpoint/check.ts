@@ -1,6 +1,6 @@
 import { keyOf, NAMESPACES, namespaceNamed } from '../../kube/manifest.ts';
 import type { Findings } from '../../state/checkpoints.ts';
-import { indexesFor, type Trusted, verifiableOf, verifyAll } from '../apply/verify.ts';
+import { dueAmong, type Trusted, turnsOf, verifyAll } from '../apply/verify.ts';
 import type { Context } from '../context.ts';
 import { type OwnerRun, runOf } from '../desired/owners.ts';
 import { type DesiredObject, render } from '../desired/render.ts';
@@ -73,9 +73,9 @@ async function stillExists({ client, identity }: Context, name: string): Promise
 
 /** Whether the owners that vary render as they did, and the objects whose turn it is pass their verification. */
 async function wantTheSame(context: CheckContext, before: Findings, all: OwnerRun[]): Promise<boolean> {
-  const { client, ledger, preflight } = context;
+  const { client, ledger, preflight, verify } = context;
   const varying = new Set(before.varying.owners);
-  const turns = turnsIn(context, before.verifiable, all);
+  const turns = typeof verify === 'object' ? turnsOf(verify, all, before.verifiable) : new Map<string, number[]>();
   const due = all.filter(({ owner }) => varying.has(owner.id) || turns.has(owner.id));
   // Programs go by what is on record, and the server's warnings are kept there.
   const recorded = before.warnings.length > 0 ? due.map(({ owner }) => owner.id) : before.varying.owners;
@@ -86,25 +86,9 @@ async function wantTheSame(context: CheckContext, before: Findings, all: OwnerRu
   const varied = runs.filter(({ owner }) => varying.has(owner.id));
   if (digestOf(context, varied, problems) !== before.varying.digest) return false;
 
-  const sample = runs.flatMap((run) => verifiableOf(run).filter((_, index) => turns.get(run.owner.id)?.has(index)));
-  const distinct = new Map(sample.map((desired) => [desired.key, desired]));
-  const trusted = await Promise.all(distinct.values().map((desired) => trustedFor(context, catalog, desired)));
+  const sample = dueAmong(runs, turns).values();
+  const trusted = await Promise.all(sample.map((desired) => trustedFor(context, catalog, desired)));
   return !(await verifyAll(context, catalog, trusted.flat())).includes(true);
-}
-
-/** By owner, which of its verifiable objects are due. They are those that a whole pass would take. */
-function turnsIn({ verify }: Context, counts: number[], runs: OwnerRun[]): Map<string, Set<number>> {
-  const total = counts.reduce((sum, count) => sum + count, 0);
-  const due = typeof verify === 'object' ? indexesFor(verify, total) : [];
-  const turns = new Map<string, Set<number>>();
-  let first = 0;
-  for (const [place, { owner }] of runs.entries()) {
-    const end = first + (counts[place] ?? 0);
-    const own = due.filter((index) => index >= first && index < end);
-    if (own.length > 0) turns.set(owner.id, new Set(own.map((index) => index - first)));
-    first = end;
-  }
-  return turns;
 }
 
 /** The lists show that the object is as recorded, so it can stand in for its record, which costs more to read. */

@@ -81,7 +81,7 @@ export function resolve(
 
 /** A partial pass loads the other projects' records only if it may change an object that they have too. */
 export async function recordsFor({ partial, ledger }: Context, runs: OwnerRun[]): Promise<Records> {
-  if (partial && !runs.some(({ objects }) => objects.some(mayChangeShared))) {
+  if (partial && !runs.some(mayChangeShared)) {
     return recordsOf(runs.flatMap(({ summary }) => summary ?? []));
   }
   if (partial) await ledger.load();
@@ -146,11 +146,14 @@ function objectorTo({ run }: DesiredObject, entries: Entry[], unrendered: Set<st
   return hasAgreed ? undefined : owners.find((owner) => unrendered.has(owner));
 }
 
-/** Whether it has other content than its owner has applied, in a place where other projects have objects too. */
-function mayChangeShared({ run, key, digest, manifest }: DesiredObject): boolean {
-  const namespace = namespaceOf(manifest);
-  if (run.rendering?.namespaces?.some(({ name, use }) => name === namespace && use === 'exclusive')) return false;
-  return run.summary?.objects.some((object) => keyOf(object) === key && object.wanted !== digest) ?? false;
+/** Whether it wants other content than it has applied, in a place where other projects have objects too. */
+function mayChangeShared({ objects, rendering, summary }: OwnerRun): boolean {
+  const applied = new Map(summary?.objects.map((object) => [keyOf(object), object.wanted]));
+  const isOwn = (namespace?: string): boolean | undefined =>
+    rendering?.namespaces?.some(({ name, use }) => name === namespace && use === 'exclusive');
+  return objects.some(
+    ({ key, digest, manifest }) => (applied.get(key) ?? digest) !== digest && !isOwn(namespaceOf(manifest)),
+  );
 }
 
 /** Narrows the items by each test in turn, unless none passes it. */
