@@ -79,7 +79,6 @@ async function watchLists(watching: Watching, repairs?: RunOptions): Promise<voi
   const alarms = once(falseAlarms, ledger, () => new FalseAlarms());
   alarms.settle(writtenIn(report));
   const queue = repairs && repairQueueFor(watching, records, alarms, repairs);
-
   const provisions = repairs?.provisions;
 
   const watch = (list: Listed, matters: Matters, isOurs: boolean): Promise<void> => {
