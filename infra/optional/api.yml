@@ -30,12 +30,12 @@ resources:
                   Action: dynamodb:PutItem
                   Resource: !GetAtt Table.Arn
                   Condition:
-                    ForAllValues:StringLike: { "dynamodb:LeadingKeys": [projects, history/*] }
+                    ForAllValues:StringLike: { "dynamodb:LeadingKeys": [history/*] }
                 - Effect: Allow
                   Action: dynamodb:UpdateItem
                   Resource: !GetAtt Table.Arn
                   Condition:
-                    ForAllValues:StringLike: { "dynamodb:LeadingKeys": [project-writes] }
+                    ForAllValues:StringLike: { "dynamodb:LeadingKeys": [projects, project-writes] }
                 - Effect: Allow
                   Action: [s3:GetObject, s3:ListBucket]
                   Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]

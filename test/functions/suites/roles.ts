@@ -14,7 +14,9 @@ test('allow every call that the functions have made', () => {
       ...['dynamodb:UpdateItem', 'sqs:SendMessageBatch', 'events:PutEvents'].map(
         (operation) => `reconcile ${operation}`,
       ),
-      ...['dynamodb:PutItem', 's3:GetObject', 'sqs:SendMessageBatch'].map((operation) => `api ${operation}`),
+      ...['dynamodb:PutItem', 'dynamodb:UpdateItem', 's3:GetObject', 'sqs:SendMessageBatch'].map(
+        (operation) => `api ${operation}`,
+      ),
       ...['dispatch', 'project'].map((caller) => `${caller} events:PutEvents`),
       ...['secretsmanager:GetSecretValue', 'sts:AssumeRole'].map((operation) => `reconcile ${operation}`),
     ]),
