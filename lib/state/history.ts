@@ -6,7 +6,7 @@ import type { Key, Table } from './table.ts';
 /** One thing that someone did. It never holds a secret's value, or any of an object's content. */
 export type HistoryEntry = z.output<typeof entry>;
 
-/** Entries of one moment. However often they are added under one `id`, they are there once. */
+/** Entries of one moment. However often the record is added, they are there once. */
 export type HistoryRecord = z.output<typeof historyRecordSchema>;
 
 export interface HistoryQuery {
@@ -78,11 +78,13 @@ export class HistoryStore {
   }
 
   /** They are of one moment. */
-  async add(entries: HistoryEntry[], id = randomBytes(6).toString('base64url')): Promise<void> {
-    if (entries.length === 0) return;
-    const key = keyFor({ id, entries });
+  async add(entries: HistoryEntry[]): Promise<void> {
+    if (entries.length > 0) await this.addRecord(historyRecordOf(entries));
+  }
+
+  async addRecord(record: HistoryRecord): Promise<void> {
     // No later pass could make up for it. If a write has landed though it failed, the next finds its key taken.
-    const write = (): Promise<unknown> => this.#documents.replace(key, undefined, entries);
+    const write = (): Promise<unknown> => this.#documents.replace(keyFor(record), undefined, record.entries);
     await write().catch(write).catch(write).catch(write);
   }
 
@@ -91,6 +93,10 @@ export class HistoryStore {
     const key = keyOf(at, `${MIXED}/${cluster}/${Math.floor(at / DAY_MS)}`);
     await this.#documents.change(key, (stored = []) => change(stored));
   }
+}
+
+export function historyRecordOf(entries: HistoryEntry[]): HistoryRecord {
+  return { id: randomBytes(6).toString('base64url'), entries };
 }
 
 /** A revision that changes only some projects bears on no other, and has an entry for each of those. */

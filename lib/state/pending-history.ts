@@ -1,14 +1,21 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { type HistoryRecord, HistoryStore, historyRecordSchema } from './history.ts';
+import {
+  type HistoryEntry,
+  type HistoryRecord,
+  HistoryStore,
+  historyRecordOf,
+  historyRecordSchema,
+} from './history.ts';
 import { recordIn } from './record.ts';
 import type { Item, Table } from './table.ts';
 
 const PENDING = { format: 2, schema: historyRecordSchema };
 
 /** The attribute by which an item carries the history of its own change, so that no crash can part the two. */
-export function carrying(record: HistoryRecord): { history?: string } {
+export function carrying(entries: HistoryEntry[]): { history?: string } {
+  if (entries.length === 0) return {};
   // An entry names each field in full, and uncompressed could be many times as large as the item.
-  return record.entries.length > 0 ? { history: gzipSync(JSON.stringify(record)).toString('base64') } : {};
+  return { history: gzipSync(JSON.stringify(historyRecordOf(entries))).toString('base64') };
 }
 
 export function pendingIn(table: Table, item: Item | undefined): HistoryRecord | undefined {
@@ -21,6 +28,6 @@ export function pendingIn(table: Table, item: Item | undefined): HistoryRecord |
 export async function moveToHistory(table: Table, item: Item | undefined): Promise<void> {
   const record = pendingIn(table, item);
   if (!item || !record) return;
-  await new HistoryStore(table).add(record.entries, record.id);
+  await new HistoryStore(table).addRecord(record);
   await table.update(item, { remove: ['history'] }, [['history', '=', String(item.history)]]);
 }

@@ -137,7 +137,7 @@ export class ProjectStore {
       // Two events can have one time, and a summary's version must still tell which of them it reflects.
       const after = { ...offered, version: Math.max(offered.version, (before?.version ?? 0) + 1) };
       const change = { outcome: 'stored', before, after: schema.parse(after) } as const;
-      const history = carrying({ id: order, entries: entriesOf(before, change.after) });
+      const history = carrying(entriesOf(before, change.after));
       await moveToHistory(this.#table, item);
       const asRead: Condition = item ? ['order', '=', theirs] : ['order', 'absent'];
       // The SDK repeats a write whose reply was lost, and must then find its own acceptable.

@@ -95,6 +95,16 @@ describe.each<[string, () => Promise<Table>]>([
       expect((await history.list()).length).toBeGreaterThan(20);
     });
 
+    test("leaves no digest of its values in the history's keys", async () => {
+      const table = await open();
+      const store = new ProjectStore(table);
+      await change(store, 'pay', 'sesame');
+      const digest = String((await table.get({ pk: 'projects', sk: 'pay' }))?.order).slice(-8);
+      const put = vi.spyOn(table, 'put');
+      await store.moveToHistory('pay');
+      expect(put.mock.calls.map(([{ sk }]) => sk.includes(digest))).toEqual([false]);
+    });
+
     test('fits with its entry into one item, though both are as large as they can be', async () => {
       const store = new ProjectStore(await open());
       for (const _ of [1, 2, 3]) await change(store, 'big', randomBytes(48 * 1024).toString('base64'));
