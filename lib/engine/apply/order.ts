@@ -7,7 +7,7 @@ import type { Dependencies } from './dependencies.ts';
 const RANKS_PER_DEPTH = 10;
 const NAMESPACES = -2;
 const GUARDRAILS = -1;
-/** Accounts, roles and settings that need no other step. None of them is withheld while a guardrail is lacking. */
+/** Definitions, classes, accounts, roles and settings that need no other step. No lacking guardrail withholds them. */
 const BESIDE_GUARDRAILS = rankOf({ apiVersion: 'v1', kind: 'ServiceAccount' });
 
 /** Namespaces, their guardrails, then step by step and, within a step, kind by kind. Only the first two are below zero. */
