@@ -3,6 +3,7 @@ import type { KubeClient } from '../kube/client.ts';
 import type { ObjectRef } from '../kube/manifest.ts';
 import type { Redactor } from '../kube/redactor.ts';
 import type { Ledger } from '../state/ledger.ts';
+import type { ResourceSummary } from '../state/summary.ts';
 import type { Identity } from './object/marks.ts';
 import type { Owner } from './source.ts';
 import type { Stragglers } from './stragglers.ts';
@@ -24,6 +25,8 @@ export interface Context {
   inScope?(ownerId: string): boolean;
   /** Whether the owner's input is still the one that is stored, by a fresh read. */
   isNewest?(owner: Owner): Promise<boolean>;
+  /** Whether a summary is of input that was stored after this pass had read its own. */
+  isOfNewerInput?(summary: ResourceSummary): Promise<boolean>;
   /** Ask just before each write: does a pause keep this object as it is? The `owners` want the write. */
   pauseOn?(object: ObjectRef, owners: string[]): Promise<Paused | undefined>;
   /** Which objects and kinds to ask about afresh. A plan and a partial pass take no turn. */

@@ -134,6 +134,9 @@ function optionsFor(pass: Opened, setting: Setting): Omit<PassOptions, 'sources'
   // A plan may be of projects that are not stored yet.
   const newestOf = async (project: string): Promise<Project | undefined> =>
     pass.readOnly ? stored.find(({ id }) => id === project) : fleet.projects.get(project);
+  const isNewest = async (owner: string, version?: number): Promise<boolean> =>
+    (await newestOf(tenantOf(owner)?.project ?? ''))?.version === version;
+  const versions = new Map(stored.map(({ id, version }) => [id, version]));
   return {
     mayDelete: lease ? fenceOf(pass, lease, stored) : async () => false,
     pauseOn: (object, owners) => pauses.pauseOn(client, object, owners),
@@ -146,7 +149,9 @@ function optionsFor(pass: Opened, setting: Setting): Omit<PassOptions, 'sources'
     digest,
     verify: options.verify ?? turn,
     stragglers: goesOn ? once(stragglersOf, client, () => new Stragglers(true)) : new Stragglers(false),
-    isNewest: async ({ id, version }) => (await newestOf(tenantOf(id)?.project ?? ''))?.version === version,
+    isNewest: ({ id, version }) => isNewest(id, version),
+    isOfNewerInput: async ({ owner, version = 0, state }) =>
+      state !== 'kept' && version > (versions.get(tenantOf(owner)?.project ?? '') ?? 0) && isNewest(owner, version),
     adoptNamespaces: config.adoptNamespaces,
     hasProfile: (profile) => profiles.some(({ name }) => name === profile),
     leaves: (profile) => (profiles.find(({ name }) => name === profile) ?? config).mode === 'report',

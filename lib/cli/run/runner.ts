@@ -20,6 +20,7 @@ import {
 } from '../../fleet/telemetry/observer.ts';
 import { type Prometheus, tenantsText } from '../../fleet/telemetry/prometheus.ts';
 import { watchCluster } from '../../fleet/watch/watch.ts';
+import { tenantId } from '../../sources/profiles/owner-id.ts';
 import type { ProjectsVersion } from '../../state/projects.ts';
 import { revisionOn } from '../../state/rollout.ts';
 import type { Workspace } from '../../workspace/load.ts';
@@ -89,10 +90,16 @@ export class Runner {
   /** The fast path, on each of these clusters that has a loop. Its watch then says whether a whole pass is due. */
   async provision(project: string, clusters: Iterable<string>, signal: AbortSignal): Promise<void> {
     const since = Date.now();
-    const served = [...clusters].filter((cluster) => this.#loops.has(cluster));
-    const provided = Promise.all(served.map((cluster) => this.#fastPathOn(cluster).provision(project, since, signal)));
-    this.#priority.grant(provided);
-    await provided;
+    const placed = new Set(clusters);
+    const runs = [...this.#loops].map(async ([cluster, loop]) => {
+      if (placed.has(cluster)) await this.#fastPathOn(cluster).provision(project, since, signal);
+      // A cluster that was down has no watch, and a tenant that is no longer placed may have access to lose.
+      if (placed.has(cluster) ? loop.report?.ending === 'failed' : await this.#hasTenantOn(cluster, project))
+        loop.wake();
+    });
+    const ended = Promise.all(runs);
+    this.#priority.grant(ended);
+    await ended;
   }
 
   /** Each cluster has had a first attempt. One that is down must not take the page and the metrics with it. */
@@ -219,6 +226,15 @@ export class Runner {
         onCrash: (error) => observeError(observer.about({ cluster }), error),
       },
       intervalMs,
+    );
+  }
+
+  /** In doubt, it has. */
+  #hasTenantOn(cluster: string, project: string): Promise<boolean> {
+    const [ledger, family] = [this.#options.fastFleet.newLedger(cluster), tenantId({ project, domain: '' })];
+    return ledger.load([family]).then(
+      () => ledger.summariesOfFamily(family).length > 0,
+      () => true,
     );
   }
 

@@ -25,7 +25,9 @@ export async function record(context: RecordContext, writer: Writer, recording: 
   const { ledger, partial, inScope, epoch, signal } = context;
   const { outcomes, gone } = recording;
   const placed = new Set(outcomes.values().flatMap(({ progress }) => progress.records.keys()));
-  const changes = new Map<string, ResourceSummary | undefined>(partial ? [] : absentees(context, recording));
+  const changes = new Map<string, ResourceSummary | undefined>(
+    partial ? [] : await Array.fromAsync(absentees(context, recording)),
+  );
   const results = outcomes
     .filter(({ run }) => inScope?.(run.owner.id) !== false)
     .map((outcome) => {
@@ -53,14 +55,14 @@ export function warningsOfState({ ledger, partial, cluster }: Context, snapshot:
 }
 
 /** What is new about owners that are merely absent: that they are, or that some of their objects are gone. */
-function* absentees(
-  { sources, inScope, now }: RecordContext,
+async function* absentees(
+  { sources, inScope, isOfNewerInput, now }: RecordContext,
   { owners, outcomes, gone }: Recording,
-): Generator<[string, ResourceSummary | undefined]> {
+): AsyncGenerator<[string, ResourceSummary | undefined]> {
   const present = new Set(outcomes.map(({ run }) => run.owner.id));
   for (const [id, summary] of owners.summaries) {
     const message = present.has(id) || inScope?.(id) === false ? undefined : whyKept(id, owners, sources);
-    if (message === undefined) continue;
+    if (message === undefined || (await isOfNewerInput?.(summary))) continue;
     const objects = summary.objects.filter((object) => !gone?.has(keyOf(object)));
     const since = summary.state === 'kept' ? summary.since : now;
     if (objects.length === 0) yield [id, undefined];

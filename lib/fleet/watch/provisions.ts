@@ -1,8 +1,15 @@
 import { delay } from '../../base/delay.ts';
 import type { ClusterReport } from '../reconcile.ts';
 
+export interface Provision {
+  project: string;
+  report: ClusterReport;
+  /** Whether it began under the present watch. If not, neither that nor the last pass may have seen its objects drift. */
+  wasWatched: boolean;
+}
+
 /** It must not throw. */
-type Listener = (project: string, report: ClusterReport) => Promise<void>;
+type Listener = (provision: Provision) => Promise<void>;
 
 /** The fast path's work on one cluster. Its watch must hear of that, or would take it for drift. */
 export class Provisions {
@@ -13,8 +20,9 @@ export class Provisions {
   #watch?: { listener: Listener; hearing: Set<Promise<void>> };
 
   track(project: string, running: Promise<ClusterReport>): void {
+    const watch = this.#watch;
     const heard: Promise<void> = Promise.all([running, this.#underWay.get(project)]).then(async ([report]) => {
-      await this.#tell(project, report);
+      await this.#tell({ project, report, wasWatched: watch === this.#watch });
       if (this.#underWay.get(project) === heard) this.#underWay.delete(project);
     });
     this.#underWay.set(project, heard);
@@ -31,20 +39,20 @@ export class Provisions {
 
   /** Tells of each that has ended since the last pass began, or ends before the signal aborts. */
   async follow(listener: Listener, signal: AbortSignal): Promise<void> {
-    const hearing = new Set<Promise<void>>();
-    this.#watch = { listener, hearing };
     for (const [project, report] of this.#unheard) this.track(project, Promise.resolve(report));
     this.#unheard.clear();
+    const hearing = new Set<Promise<void>>();
+    this.#watch = { listener, hearing };
     await delay(Number.POSITIVE_INFINITY, signal);
     this.#watch = undefined;
     // The listener uses the ledger, which the next pass is about to.
     await Promise.all(hearing);
   }
 
-  async #tell(project: string, report: ClusterReport): Promise<void> {
-    if (!this.#watch) return void this.#unheard.set(project, report);
+  async #tell(provision: Provision): Promise<void> {
+    if (!this.#watch) return void this.#unheard.set(provision.project, provision.report);
     const { listener, hearing } = this.#watch;
-    const heard = listener(project, report);
+    const heard = listener(provision);
     hearing.add(heard);
     await heard;
     hearing.delete(heard);

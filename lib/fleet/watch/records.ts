@@ -3,25 +3,25 @@ import type { OwnerResult } from '../../engine/result.ts';
 import { keyOf } from '../../kube/manifest.ts';
 import { tenantId, tenantOf } from '../../sources/profiles/owner-id.ts';
 import type { Ledger } from '../../state/ledger.ts';
-import type { AppliedObject, OwnerState, ResourceSummary } from '../../state/summary.ts';
+import type { AppliedObject, ResourceSummary } from '../../state/summary.ts';
 
 /** Whose each object is, and what the ledger has on it, as repairs and provisions change that between two whole passes. */
 export class WatchedRecords {
   readonly #ledger: Ledger;
   readonly #owners = new Map<string, string[]>();
-  readonly #served: Map<string, OwnerState>;
+  readonly #served: Set<string>;
 
   /** The ledger must be loaded. `served` are the owners of the last whole pass. */
   constructor(ledger: Ledger, served: OwnerResult[]) {
     this.#ledger = ledger;
-    this.#served = new Map(served.map(({ id, state }) => [id, state]));
+    this.#served = new Set(served.map(({ id }) => id));
     for (const { owner, objects } of ledger.summaries)
       for (const object of objects) once(this.#owners, keyOf(object), () => []).push(owner);
   }
 
-  /** None for an owner whose objects are left as they are. */
-  stateOf(owner: string): OwnerState | undefined {
-    return this.#served.get(owner);
+  /** Any other owner's objects are left as they are. */
+  isServed(owner: string): boolean {
+    return this.#served.has(owner);
   }
 
   ownersOf(key: string): string[] {
@@ -43,9 +43,9 @@ export class WatchedRecords {
       .find((object) => object.uid === uid && keyOf(object) === key);
   }
 
-  /** Takes in what a repair of these objects has recorded. */
-  refresh(keys: string[]): Promise<void> {
-    return this.#ledger.load(keys.flatMap((key) => this.ownersOf(key)));
+  /** Takes in what a repair of these projects has recorded. */
+  refresh(projects: string[]): Promise<void> {
+    return this.#ledger.load(projects.map((project) => tenantId({ project, domain: '' })));
   }
 
   /** Takes in what a provision has recorded, and returns the summaries of all the project's tenants. */
@@ -53,7 +53,7 @@ export class WatchedRecords {
     const family = tenantId({ project, domain: '' });
     await this.#ledger.load([family, ...served.map(({ id }) => id)]);
     const summaries = this.#ledger.summariesOfFamily(family);
-    for (const { id, state } of served) this.#served.set(id, state);
+    for (const { id } of served) this.#served.add(id);
     for (const { owner, objects } of summaries)
       for (const key of objects.map(keyOf)) this.#owners.set(key, [...new Set(this.ownersOf(key)).add(owner)]);
     return summaries;

@@ -29,11 +29,11 @@ export class RepairQueue {
     this.#over = over;
   }
 
-  async add(project: string, key: string): Promise<void> {
+  async add(project: string, ...keys: string[]): Promise<void> {
     const restMs = (this.#burst.get(project) ?? 0) + this.#limits.restMs - Date.now();
     if (restMs > 0) await delay(restMs, this.#over);
     const isFirst = this.#due.size === 0;
-    this.#due.set(project, [...(this.#due.get(project) ?? []), key]);
+    this.#due.set(project, [...(this.#due.get(project) ?? []), ...keys]);
     if (!isFirst) return;
     await delay(GATHER_MS, this.#over);
     this.idle = this.idle.then(() => this.#repairDue());

@@ -1,4 +1,3 @@
-import { groupKindOf, keyOf } from '../../kube/manifest.ts';
 import { Lease } from '../../state/lease.ts';
 import type { Fleet } from '../fleet.ts';
 import { type ClusterReport, provisionProject } from '../reconcile.ts';
@@ -45,31 +44,8 @@ export async function repairProjects(
   }
 }
 
-/** Takes in a project's provision. False if it has left something that only a whole pass does. */
-export async function settleProvision(
-  fleet: Fleet,
-  last: ClusterReport,
-  records: WatchedRecords,
-  project: string,
-  { ending, problems, owners, revision }: ClusterReport,
-): Promise<boolean> {
-  // The cluster's status tells of each owner that was in trouble.
-  const isWell = owners.every(({ id, state }) => state === 'ready' && (records.stateOf(id) ?? state) === state);
-  if (ending !== 'complete' || problems.length > 0 || !isWell || revision !== last.revision) return false;
-  const summaries = await records.include(project, owners);
-  const watched = new Set(last.listed.map(({ resource }) => groupKindOf(resource)));
-  const isDone = summaries.every(
-    ({ owner, objects, awaitsPruning }) =>
-      // A tenant that is no longer placed may have access to lose.
-      owners.some(({ id }) => id === owner) &&
-      !awaitsPruning &&
-      objects.every((object) => watched.has(groupKindOf(object)) && records.projectOf(keyOf(object)) === project),
-  );
-  return summaries.length > 0 && isDone && isSteady(fleet, last);
-}
-
 /** Only whole passes bring a revision, judge it for a rollout, and hear from Sveltos' agent. */
-async function isSteady(fleet: Fleet, { cluster, revision, ending }: ClusterReport): Promise<boolean> {
+export async function isSteady(fleet: Fleet, { cluster, revision, ending }: ClusterReport): Promise<boolean> {
   const workspace = await fleet.services.workspaces.on(cluster);
   if (ending !== 'complete' || !workspace || workspace.digest !== revision) return false;
   const { clusters, rollout } = workspace.config;

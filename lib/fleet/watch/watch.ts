@@ -12,13 +12,12 @@ import type { Workspace } from '../../workspace/load.ts';
 import type { Fleet } from '../fleet.ts';
 import type { ClusterReport } from '../reconcile.ts';
 import { FalseAlarms } from './false-alarms.ts';
+import { whyPassIsDue } from './pass-due.ts';
 import { endOfPause } from './pause-ends.ts';
-import type { Provisions } from './provisions.ts';
+import type { Provision, Provisions } from './provisions.ts';
 import { WatchedRecords } from './records.ts';
-import { type RepairOptions, repairProjects, settleProvision } from './repair.ts';
+import { isSteady, type RepairOptions, repairProjects } from './repair.ts';
 import { RepairQueue } from './repair-queue.ts';
-
-type RunOptions = RepairOptions & { provisions?: Provisions };
 
 type Matters = (list: Listed, event: WatchEvent) => Promise<boolean>;
 
@@ -49,7 +48,7 @@ export async function watchCluster(
   fleet: Fleet,
   report: ClusterReport,
   signal: AbortSignal,
-  repairs?: RunOptions,
+  repairs?: RepairOptions & { provisions?: Provisions },
 ): Promise<boolean> {
   const workspace = await fleet.services.workspaces.on(report.cluster);
   const noticed = new AbortController();
@@ -58,7 +57,7 @@ export async function watchCluster(
   const notice = (): void => noticed.abort();
   void endOfPause(fleet, report, over).then(notice);
   try {
-    if (isWatchable) await watchLists({ fleet, workspace, report, over, notice }, repairs);
+    if (isWatchable) await watchLists({ fleet, workspace, report, over, notice }, repairs, repairs?.provisions);
     else
       await Promise.all([
         delay(Number.POSITIVE_INFINITY, over),
@@ -70,7 +69,7 @@ export async function watchCluster(
   return !signal.aborted;
 }
 
-async function watchLists(watching: Watching, repairs?: RunOptions): Promise<void> {
+async function watchLists(watching: Watching, repairs?: RepairOptions, provisions?: Provisions): Promise<void> {
   const { fleet, workspace, report, over, notice } = watching;
   const { cluster, listed, inputs } = report;
   const ledger = fleet.ledgerOf(cluster);
@@ -79,7 +78,6 @@ async function watchLists(watching: Watching, repairs?: RunOptions): Promise<voi
   const alarms = once(falseAlarms, ledger, () => new FalseAlarms());
   alarms.settle(writtenIn(report));
   const queue = repairs && repairQueueFor(watching, records, alarms, repairs);
-  const provisions = repairs?.provisions;
 
   const watch = (list: Listed, matters: Matters, isOurs: boolean): Promise<void> => {
     const judge = async (event: WatchEvent): Promise<void> => {
@@ -97,17 +95,27 @@ async function watchLists(watching: Watching, repairs?: RunOptions): Promise<voi
       else await judge(event);
     }).then(notice);
   };
-  const settle = async (project: string, provided: ClusterReport): Promise<void> => {
-    if (!(await settleProvision(fleet, report, records, project, provided).catch(() => false))) notice();
-  };
   const labelSelector = selectorOf(fleet.identityIn(workspace));
   const differs = await differsFromRecord(watching, client, records);
   await Promise.all([
-    provisions?.follow(settle, over),
+    provisions?.follow((provision) => followUp(watching, records, provision, queue).catch(notice), over),
     ...listed.map((list) => watch({ ...list, labelSelector }, differs, true)),
     ...inputs.map((list) => watch(list, async () => true, false)),
   ]);
   await queue?.idle;
+}
+
+/** Takes a provision's objects in, and asks for what it has left to do. */
+async function followUp(
+  { fleet, report: last, notice }: Watching,
+  records: WatchedRecords,
+  { project, report, wasWatched }: Provision,
+  queue?: RepairQueue,
+): Promise<void> {
+  const summaries = await records.include(project, report.owners);
+  const isOwn = (key: string): boolean => records.projectOf(key) === project;
+  if (whyPassIsDue({ project, report, summaries, isOwn }, last) || !(await isSteady(fleet, last))) notice();
+  else if (!wasWatched) void queue?.add(project);
 }
 
 function repairQueueFor(
@@ -125,7 +133,7 @@ function repairQueueFor(
     };
     const isSettled = await repairProjects(fleet, report, records, [...changed.keys()], { ...options, onRepair });
     alarms.settle(written, Date.now(), isSettled ? keys : []);
-    await records.refresh(keys);
+    await records.refresh([...changed.keys()]);
     return isSettled;
   };
   const mostInBurst = Math.max(BURST.projects, report.ownerCount * BURST.share);
@@ -145,7 +153,7 @@ async function differsFromRecord(
   const keys = { digest: await fleet.digest(), identity: fleet.identityIn(workspace) };
   return async ({ resource }, { type, object }) => {
     const owners = records.ownersOf(keyOf(object));
-    if (owners.length > 0 && !owners.some((owner) => records.stateOf(owner))) return false;
+    if (owners.length > 0 && !owners.some((owner) => records.isServed(owner))) return false;
     const recorded = records.find(keyOf(object), object.metadata.uid);
     if (type === 'DELETED') return recorded !== undefined;
     if (recorded?.resourceVersion === object.metadata.resourceVersion) return false;

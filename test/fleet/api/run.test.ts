@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Lease } from '../../../lib/state/lease.ts';
 import { spawnKubestamp } from '../../support/cli.ts';
+import { binding } from '../../support/objects.ts';
 import { type Loose, Scenario, useCluster } from '../../support/scenario.ts';
 import { sizesOn } from '../rollout/stopped-rollout.ts';
 import { Portal, portalRound, ROUND_RULES, type Send } from './portal.ts';
@@ -122,6 +123,17 @@ test('a new project is in sync and kept so with no whole pass', async () => {
   expect(owners.map(({ state }: Loose) => state)).toEqual(['in sync', 'in sync']);
   await sleep(1000);
   expect(await lastPass()).toBe(before ?? 'a pass');
+});
+
+test('a project that is taken off the cluster loses a withdrawn member there at once', async () => {
+  const s = scenarioWith();
+  s.template('team', { ...binding(), subjects: [{ kind: 'User', name: '{{ size }}' }] });
+  const { portal } = await startRun(s);
+  const subjects = async () => (await s.get('rbac.authorization.k8s.io/v1/rolebindings/binding', 'p'))?.subjects;
+  await portal.call('PUT', '/p?wait=100', {});
+  expect(await subjects()).toMatchObject([{ name: 'small' }]);
+  await portal.call('PUT', '/p', { values: { size: 'large' }, placement: { clusters: [] } });
+  await expect.poll(subjects).toBeUndefined();
 });
 
 test('the command line checks, waits and shows as the API does', async () => {
