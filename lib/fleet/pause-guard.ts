@@ -6,7 +6,7 @@ import { markOf } from '../engine/object/marks.ts';
 import type { PassResult } from '../engine/result.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { describe, keyOf, NAMESPACES, namespaceNamed, type ObjectRef } from '../kube/manifest.ts';
-import { tenantId, tenantOf } from '../sources/profiles/owner-id.ts';
+import { anyTenantOf, tenantOf } from '../sources/profiles/owner-id.ts';
 import { Ledger } from '../state/ledger.ts';
 import { type Pause, pauseOn } from '../state/pauses.ts';
 import type { Fleet } from './fleet.ts';
@@ -105,7 +105,7 @@ export class PauseGuard {
   /** The pass's own ledger may hold only one project. */
   async #readRecords(): Promise<Map<string, Pause>> {
     const ledger = new Ledger(this.#fleet.services.table, this.#cluster);
-    const ids = [...this.#pauses.keys()].map(({ project }) => project && tenantId({ project, domain: '' }));
+    const ids = [...this.#pauses.keys()].map(({ project }) => project && anyTenantOf(project));
     await ledger.load(ids.every((id) => id !== undefined) ? ids : undefined);
     return new Map(
       ledger.summaries.flatMap(({ owner, objects }) => {

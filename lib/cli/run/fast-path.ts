@@ -5,6 +5,7 @@ import type { Fleet } from '../../fleet/fleet.ts';
 import { type ClusterReport, provisionProject } from '../../fleet/reconcile.ts';
 import { type Observer, observeProvision } from '../../fleet/telemetry/observer.ts';
 import { Provisions } from '../../fleet/watch/provisions.ts';
+import { anyTenantOf } from '../../sources/profiles/owner-id.ts';
 
 const PROJECTS_AT_ONCE = 16;
 const LULL_MS = 500;
@@ -46,6 +47,15 @@ export class FastPath {
       this.provisions.track(project, run);
       return run;
     });
+  }
+
+  /** True also if the ledger cannot be read. */
+  mayHaveTenantOf(project: string): Promise<boolean> {
+    const [ledger, family] = [this.#fleet.newLedger(this.#cluster), anyTenantOf(project)];
+    return ledger.load([family]).then(
+      () => ledger.summariesOfFamily(family).length > 0,
+      () => true,
+    );
   }
 
   /** A whole pass shares the processor with requests, so it lets a burst of them go first, for a while. */

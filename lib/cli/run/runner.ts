@@ -20,7 +20,6 @@ import {
 } from '../../fleet/telemetry/observer.ts';
 import { type Prometheus, tenantsText } from '../../fleet/telemetry/prometheus.ts';
 import { watchCluster } from '../../fleet/watch/watch.ts';
-import { tenantId } from '../../sources/profiles/owner-id.ts';
 import type { ProjectsVersion } from '../../state/projects.ts';
 import { revisionOn } from '../../state/rollout.ts';
 import type { Workspace } from '../../workspace/load.ts';
@@ -92,10 +91,15 @@ export class Runner {
     const since = Date.now();
     const placed = new Set(clusters);
     const runs = [...this.#loops].map(async ([cluster, loop]) => {
-      if (placed.has(cluster)) await this.#fastPathOn(cluster).provision(project, since, signal);
-      // A cluster that was down has no watch, and a tenant that is no longer placed may have access to lose.
-      if (placed.has(cluster) ? loop.report?.ending === 'failed' : await this.#hasTenantOn(cluster, project))
+      const fastPath = this.#fastPathOn(cluster);
+      if (placed.has(cluster)) {
+        await fastPath.provision(project, since, signal);
+        // A cluster that was down has no watch.
+        if (loop.report?.ending === 'failed') loop.wake();
+      } else if (await fastPath.mayHaveTenantOf(project)) {
+        // One that is no longer placed may have access to lose.
         loop.wake();
+      }
     });
     const ended = Promise.all(runs);
     this.#priority.grant(ended);
@@ -226,15 +230,6 @@ export class Runner {
         onCrash: (error) => observeError(observer.about({ cluster }), error),
       },
       intervalMs,
-    );
-  }
-
-  /** In doubt, it has. */
-  #hasTenantOn(cluster: string, project: string): Promise<boolean> {
-    const [ledger, family] = [this.#options.fastFleet.newLedger(cluster), tenantId({ project, domain: '' })];
-    return ledger.load([family]).then(
-      () => ledger.summariesOfFamily(family).length > 0,
-      () => true,
     );
   }
 

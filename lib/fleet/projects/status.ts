@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import * as z from 'zod';
 import { namespaceOf } from '../../kube/manifest.ts';
 import { mismatch } from '../../sources/profiles/match.ts';
-import { KEPT, tenantId, tenantOf } from '../../sources/profiles/owner-id.ts';
+import { anyTenantOf, KEPT, tenantId, tenantOf } from '../../sources/profiles/owner-id.ts';
 import type { ClusterStatus } from '../../state/cluster-status.ts';
 import { isDown } from '../../state/cluster-status.ts';
 import { type Pause, pauseOn } from '../../state/pauses.ts';
@@ -116,7 +116,7 @@ async function tenantsOn(
   const [own, status] = await Promise.all([
     isPlaced ? fleet.services.workspaces.on(cluster) : undefined,
     isPlaced ? fleet.statuses.get(cluster) : undefined,
-    ledger.load([tenantId({ project: given.id, domain: '' })]),
+    ledger.load([anyTenantOf(given.id)]),
   ]);
   const reached = own?.config.clusters[cluster] ? own : undefined;
   const workspace = reached ?? newest;

@@ -1,7 +1,7 @@
 import { once } from '../../base/memo.ts';
 import type { OwnerResult } from '../../engine/result.ts';
 import { keyOf } from '../../kube/manifest.ts';
-import { tenantId, tenantOf } from '../../sources/profiles/owner-id.ts';
+import { anyTenantOf, tenantOf } from '../../sources/profiles/owner-id.ts';
 import type { Ledger } from '../../state/ledger.ts';
 import type { AppliedObject, ResourceSummary } from '../../state/summary.ts';
 
@@ -45,12 +45,12 @@ export class WatchedRecords {
 
   /** Takes in what a repair of these projects has recorded. */
   refresh(projects: string[]): Promise<void> {
-    return this.#ledger.load(projects.map((project) => tenantId({ project, domain: '' })));
+    return this.#ledger.load(projects.map(anyTenantOf));
   }
 
   /** Takes in what a provision has recorded, and returns the summaries of all the project's tenants. */
   async include(project: string, served: OwnerResult[]): Promise<ResourceSummary[]> {
-    const family = tenantId({ project, domain: '' });
+    const family = anyTenantOf(project);
     await this.#ledger.load([family, ...served.map(({ id }) => id)]);
     const summaries = this.#ledger.summariesOfFamily(family);
     for (const { id } of served) this.#served.add(id);

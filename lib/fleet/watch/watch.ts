@@ -51,18 +51,15 @@ export async function watchCluster(
   repairs?: RepairOptions & { provisions?: Provisions },
 ): Promise<boolean> {
   const workspace = await fleet.services.workspaces.on(report.cluster);
+  const provisions = repairs?.provisions;
   const noticed = new AbortController();
   const over = AbortSignal.any([signal, noticed.signal]);
   const isWatchable = workspace?.config.clusters[report.cluster] && report.listed.length > 0;
   const notice = (): void => noticed.abort();
   void endOfPause(fleet, report, over).then(notice);
   try {
-    if (isWatchable) await watchLists({ fleet, workspace, report, over, notice }, repairs, repairs?.provisions);
-    else
-      await Promise.all([
-        delay(Number.POSITIVE_INFINITY, over),
-        repairs?.provisions?.follow(async () => notice(), over),
-      ]);
+    if (isWatchable) await watchLists({ fleet, workspace, report, over, notice }, repairs, provisions);
+    else await Promise.all([delay(Number.POSITIVE_INFINITY, over), provisions?.follow(async () => notice(), over)]);
   } finally {
     notice();
   }

@@ -23,3 +23,8 @@ export const KEPT = {
   domainless: 'its domain is not in the workspace',
   unplaced: 'no longer placed here',
 };
+
+/** The ledger keeps a project's tenants together, and finds them all by this. */
+export function anyTenantOf(project: string): string {
+  return tenantId({ project, domain: '' });
+}
