@@ -11,12 +11,13 @@ import { type MakeRoom, type Problem, problemOf } from '../result.ts';
 import { WaitingError } from '../source.ts';
 import type { Writer } from '../write.ts';
 import type { Applied } from './applied.ts';
+import { secrecyOf } from './carry-out.ts';
 import { decide, type Facts } from './decide.ts';
 import { placeOf } from './order.ts';
 import { prefetch } from './prefetch.ts';
 import { Progress } from './progress.ts';
 import { inRounds } from './rounds.ts';
-import { runTask, secrecyOf, type TaskResult } from './task.ts';
+import { runTask, type TaskResult } from './task.ts';
 import { suspectsAmong } from './verify.ts';
 
 export interface ApplyOptions {
