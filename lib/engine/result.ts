@@ -180,3 +180,8 @@ export function warningsAmong(objects: Iterable<ObjectRef & { warnings?: string[
     first ? `${first.title}${alike.length > 0 ? ` and ${alike.length} more` : ''}: ${first.text}` : [],
   );
 }
+
+/** The key of the object that a cause is about, if it is about one. */
+export function objectOf(cause: string): string {
+  return cause.includes('/') ? cause.slice(cause.indexOf(' ') + 1) : '';
+}

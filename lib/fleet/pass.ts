@@ -136,7 +136,11 @@ function optionsFor(pass: Opened, setting: Setting): Omit<PassOptions, 'sources'
     pass.readOnly ? stored.find(({ id }) => id === project) : fleet.projects.get(project);
   const isNewest = async (owner: string, version?: number): Promise<boolean> =>
     (await newestOf(tenantOf(owner)?.project ?? ''))?.version === version;
-  const versions = new Map(stored.map(({ id, version }) => [id, version]));
+  let versions: Map<string, number | undefined> | undefined;
+  const versionRead = (owner: string): number => {
+    versions ??= new Map(stored.map(({ id, version }) => [id, version]));
+    return versions.get(tenantOf(owner)?.project ?? '') ?? 0;
+  };
   return {
     mayDelete: lease ? fenceOf(pass, lease, stored) : async () => false,
     pauseOn: (object, owners) => pauses.pauseOn(client, object, owners),
@@ -151,7 +155,7 @@ function optionsFor(pass: Opened, setting: Setting): Omit<PassOptions, 'sources'
     stragglers: goesOn ? once(stragglersOf, client, () => new Stragglers(true)) : new Stragglers(false),
     isNewest: ({ id, version }) => isNewest(id, version),
     isOfNewerInput: async ({ owner, version = 0, state }) =>
-      state !== 'kept' && version > (versions.get(tenantOf(owner)?.project ?? '') ?? 0) && isNewest(owner, version),
+      state !== 'kept' && version > versionRead(owner) && isNewest(owner, version),
     adoptNamespaces: config.adoptNamespaces,
     hasProfile: (profile) => profiles.some(({ name }) => name === profile),
     leaves: (profile) => (profiles.find(({ name }) => name === profile) ?? config).mode === 'report',

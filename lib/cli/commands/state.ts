@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { InputError, messageOf } from '../../base/errors.ts';
-import { textOf } from '../../base/text.ts';
+import { readText } from '../../base/text.ts';
 import { numeral, plural } from '../../base/words.ts';
 import { Fleet } from '../../fleet/fleet.ts';
 import { mapClusters } from '../../fleet/sync.ts';
@@ -40,7 +40,7 @@ export async function exportState(call: StateCall, file: string): Promise<ExitSt
     throw new InputError(`${file} exists, or is the key file; name a new file for the export`);
   await using fleet = await openSource(call);
   const isNewKey = !existsSync(call.keyFile);
-  const key = isNewKey ? randomBytes(32).toString('base64url') : await keyIn(call.keyFile);
+  const key = isNewKey ? randomBytes(32).toString('base64url') : keyIn(call.keyFile);
   const totals: Exported = { projects: 0, tombstones: 0, outputs: 0, withPasswords: 0, warnings: [] };
   const records = async function* (): AsyncGenerator<ExportRecord> {
     yield* recordsOf(fleet, totals);
@@ -77,7 +77,7 @@ export async function exportState(call: StateCall, file: string): Promise<ExitSt
 export async function importState(call: StateCall, file: string): Promise<ExitStatus> {
   const { takeOver: stage, dryRun = false } = call;
   if (stage !== undefined && stage === call.stage) throw new InputError(`the objects of ${stage} are its own already`);
-  const key = await keyIn(call.keyFile);
+  const key = keyIn(call.keyFile);
   const contents = await contentsOf(readExport(file, key));
   await using fleet = await openFleet(call, { readOnly: dryRun, draft: stage !== undefined });
   // A stack can be given its state before its first publish.
@@ -112,11 +112,8 @@ async function openSource(call: StateCall): Promise<Fleet> {
   return new Fleet(tableServices(call.table, call.stage === undefined ? undefined : (await openStack(call)).stack));
 }
 
-async function keyIn(file: string): Promise<string> {
-  const bytes = await readFile(file).catch((cause) => {
-    throw new InputError(`cannot read the key file ${file}: ${messageOf(cause)}`, { cause });
-  });
-  const key = textOf(bytes, file).trim();
+function keyIn(file: string): string {
+  const key = readText(file, `the key file ${file}`).trim();
   if (key.length < SHORTEST_KEY)
     throw new InputError(
       `${file}: a key needs ${SHORTEST_KEY} random characters or more; an export makes one if the file is absent`,

@@ -114,6 +114,7 @@ async function put(exchange: Exchange): Promise<ApiReply> {
   const { project, isNew } = await submitProject(fleet, workspace, {
     ...submissionOf(exchange, dryRun),
     cause: 'updated',
+    isHidden,
     leavesHistoryPending: true,
     detail: (current) => unmasked(detail, current, isHidden),
   });

@@ -1,4 +1,5 @@
 import type { Cause, ProjectChange, StoredProject } from '../../state/projects.ts';
+import type { IsHidden } from '../../workspace/hidden-values.ts';
 import type { Project } from '../../workspace/project.ts';
 import type { Fleet } from '../fleet.ts';
 import { masked } from '../history/changes.ts';
@@ -16,6 +17,8 @@ export interface ChangeRequest {
   by: Author;
   /** An event's, by which it takes its place among the other changes. Any other change follows what is stored. */
   time?: number;
+  /** If the caller has read it already. */
+  isHidden?: IsHidden;
   /** The caller has more urgent work, and calls `moveToHistory` after that. */
   leavesHistoryPending?: boolean;
 }
@@ -32,7 +35,7 @@ export async function changeProject(
   make: (before: StoredProject | undefined) => Omit<Project, 'origin'>,
 ): Promise<ProjectChange> {
   const by = `${request.by.name}${VIA[request.by.via]}`;
-  const isHidden = await hiddenNow(fleet);
+  const isHidden = request.isHidden ?? (await hiddenNow(fleet));
   const change = await fleet.projects.change(
     request,
     (before) => ({ ...make(before), origin: 'table' }),

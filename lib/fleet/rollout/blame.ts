@@ -1,4 +1,4 @@
-import type { OwnerResult } from '../../engine/result.ts';
+import { type OwnerResult, objectOf } from '../../engine/result.ts';
 import { isTroubled } from './health.ts';
 
 /** What is known about an owner that is in trouble under a new revision. */
@@ -80,11 +80,6 @@ function recursIn(
     isObstructed(cause) ||
     (state === 'waiting' && contested.includes(objectOf(cause)) && !isAwaited(cause));
   return own.some(isOld) && own.every((cause) => isOld(cause) || (state === 'waiting' && !isAwaited(cause)));
-}
-
-/** The key of the object that a cause is about, if it is about one. */
-function objectOf(cause: string): string {
-  return cause.includes('/') ? cause.slice(cause.indexOf(' ') + 1) : '';
 }
 
 /** Without the places in the workspace, which any edit can move. */

@@ -1,10 +1,11 @@
+import { objectOf } from '../../engine/result.ts';
 import { describe, groupKindOf, keyOf } from '../../kube/manifest.ts';
 import { tenantOf } from '../../sources/profiles/owner-id.ts';
-import type { ResourceSummary } from '../../state/summary.ts';
+import type { AppliedObject, ResourceSummary } from '../../state/summary.ts';
 import type { ClusterReport } from '../reconcile.ts';
 import type { Provision } from './provisions.ts';
 
-export interface Provisioned extends Pick<Provision, 'project' | 'report'> {
+interface Provisioned extends Pick<Provision, 'project' | 'report'> {
   /** Of all the project's tenants, as they are stored now. */
   summaries: ResourceSummary[];
   /** Whether no other owners have the object of that key. */
@@ -13,7 +14,7 @@ export interface Provisioned extends Pick<Provision, 'project' | 'report'> {
 
 /** Why a whole pass must follow a provision, if one must. `last` is the one before it. */
 export function whyPassIsDue(provisioned: Provisioned, last: ClusterReport): string | undefined {
-  const { report, summaries, isOwn } = provisioned;
+  const { project, report, summaries, isOwn } = provisioned;
   const objects = summaries.flatMap((summary) => summary.objects);
   const served = new Set(report.owners.map(({ id }) => id));
   const watched = new Set(last.listed.map(({ resource }) => groupKindOf(resource)));
@@ -25,19 +26,23 @@ export function whyPassIsDue(provisioned: Provisioned, last: ClusterReport): str
   if (summaries.some(({ awaitsPruning }) => awaitsPruning)) return 'it has something to prune';
   if (!objects.map(keyOf).every(isOwn)) return 'it shares an object';
   if (!objects.every((object) => watched.has(groupKindOf(object)))) return 'a kind is not watched';
-  return mayHaveMended(provisioned, last) ? 'what the last pass told may no longer hold' : undefined;
+  return mayHaveMended(project, objects, last) ? 'what the last pass told may no longer hold' : undefined;
 }
 
-function mayHaveMended({ project, summaries }: Provisioned, { problems, orphans, owners }: ClusterReport): boolean {
-  const objects = summaries.flatMap((summary) => summary.objects);
+function mayHaveMended(
+  project: string,
+  objects: AppliedObject[],
+  { problems, orphans, owners }: ClusterReport,
+): boolean {
   const isTenant = (owner: string): boolean => tenantOf(owner)?.project === project;
   const names = new Set(objects.map(describe));
-  const causes = new Set(objects.flatMap((object) => [`failed ${keyOf(object)}`, `waiting ${keyOf(object)}`]));
+  const keys = new Set(objects.map(keyOf));
   return (
     problems.length > 0 ||
     orphans.some(({ owner, object }) => isTenant(owner) || names.has(object)) ||
     owners.some(
-      (owner) => owner.state !== 'ready' && (isTenant(owner.id) || owner.causes.some((each) => causes.has(each))),
+      (owner) =>
+        owner.state !== 'ready' && (isTenant(owner.id) || owner.causes.some((cause) => keys.has(objectOf(cause)))),
     )
   );
 }

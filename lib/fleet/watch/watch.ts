@@ -59,7 +59,7 @@ export async function watchCluster(
   void endOfPause(fleet, report, over).then(notice);
   try {
     if (isWatchable) await watchLists({ fleet, workspace, report, over, notice }, repairs, provisions);
-    else await Promise.all([delay(Number.POSITIVE_INFINITY, over), provisions?.follow(async () => notice(), over)]);
+    else await (provisions?.follow(async () => notice(), over) ?? delay(Number.POSITIVE_INFINITY, over));
   } finally {
     notice();
   }
