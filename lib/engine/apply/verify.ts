@@ -1,3 +1,4 @@
+import { once } from '../../base/memo.ts';
 import type { Manifest } from '../../kube/manifest.ts';
 import type { Context } from '../context.ts';
 import type { OwnerRun } from '../desired/owners.ts';
@@ -64,29 +65,26 @@ export function turnsOf(
   turn: Turn,
   runs: OwnerRun[],
   counts = runs.map((run) => verifiableOf(run).length),
-): Map<string, number[]> {
-  const due = indexesFor(
-    turn,
-    counts.reduce((sum, count) => sum + count, 0),
-  );
-  const turns = new Map<string, number[]>();
+): Map<string, Set<number>> {
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  const due = new Set(indexesFor(turn, total));
+  const turns = new Map<string, Set<number>>();
   let first = 0;
   for (const [place, { owner }] of runs.entries()) {
-    const end = first + (counts[place] ?? 0);
-    const own = due.filter((index) => index >= first && index < end);
-    if (own.length > 0)
-      turns.set(
-        owner.id,
-        own.map((index) => index - first),
-      );
-    first = end;
+    const count = counts[place] ?? 0;
+    for (let index = 0; index < count; index++)
+      if (due.has(first + index)) once(turns, owner.id, () => new Set()).add(index);
+    first += count;
   }
   return turns;
 }
 
 /** By key. */
-export function dueAmong(runs: OwnerRun[], turns: Map<string, number[]>): Map<string, DesiredObject> {
-  const due = runs.flatMap((run) => turns.get(run.owner.id)?.flatMap((index) => verifiableOf(run)[index] ?? []) ?? []);
+export function dueAmong(runs: OwnerRun[], turns: Map<string, Set<number>>): Map<string, DesiredObject> {
+  const due = runs.flatMap((run) => {
+    const indexes = turns.get(run.owner.id);
+    return indexes ? verifiableOf(run).filter((_, index) => indexes.has(index)) : [];
+  });
   return new Map(due.map((desired) => [desired.key, desired]));
 }
 

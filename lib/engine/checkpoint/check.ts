@@ -75,7 +75,7 @@ async function stillExists({ client, identity }: Context, name: string): Promise
 async function wantTheSame(context: CheckContext, before: Findings, all: OwnerRun[]): Promise<boolean> {
   const { client, ledger, preflight, verify } = context;
   const varying = new Set(before.varying.owners);
-  const turns = typeof verify === 'object' ? turnsOf(verify, all, before.verifiable) : new Map<string, number[]>();
+  const turns = typeof verify === 'object' ? turnsOf(verify, all, before.verifiable) : new Map<string, Set<number>>();
   const due = all.filter(({ owner }) => varying.has(owner.id) || turns.has(owner.id));
   // Programs go by what is on record, and the server's warnings are kept there.
   const recorded = before.warnings.length > 0 ? due.map(({ owner }) => owner.id) : before.varying.owners;
