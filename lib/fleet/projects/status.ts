@@ -111,12 +111,12 @@ async function tenantsOn(
   given: Project,
   { pauses, staleBefore }: { pauses: Pause[]; staleBefore: number },
 ): Promise<TenantStatus[]> {
-  const ledger = fleet.newLedger(cluster);
+  const [ledger, family] = [fleet.newLedger(cluster), anyTenantOf(given.id)];
   const isPlaced = domainsOn(given, newest.config, cluster).length > 0;
   const [own, status] = await Promise.all([
     isPlaced ? fleet.services.workspaces.on(cluster) : undefined,
     isPlaced ? fleet.statuses.get(cluster) : undefined,
-    ledger.load([anyTenantOf(given.id)]),
+    ledger.load([family]),
   ]);
   const reached = own?.config.clusters[cluster] ? own : undefined;
   const workspace = reached ?? newest;
@@ -126,9 +126,10 @@ async function tenantsOn(
   const hasProject = given.version !== undefined || isDeepStrictEqual(mergeProjects(workspace, [], given.id), [given]);
   const revision = hasProject ? reached?.digest : undefined;
   const domains = domainsOn(project, config, cluster);
-  const kept = ledger.summaries.flatMap(({ owner, objects, state, message, version = 0 }): TenantStatus[] => {
+  const summaries = ledger.summariesOfFamily(family);
+  const kept = summaries.flatMap(({ owner, objects, state, message, version = 0 }): TenantStatus[] => {
     const tenant = tenantOf(owner);
-    if (tenant?.project !== project.id || domains.includes(tenant.domain) || objects.length === 0) return [];
+    if (!tenant || domains.includes(tenant.domain) || objects.length === 0) return [];
     const [namespace] = objects.flatMap((object) => namespaceOf(object) ?? []);
     const place = { cluster, domain: tenant.domain, namespace };
     // It fails if it cannot be rid of access that is no longer wanted.
