@@ -3,7 +3,7 @@ import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { InputError, messageOf } from './errors.ts';
 
 /** For a small file that is read often, where the thread pool would take longer than the read. */
-export function readText(path: string, what: string, place = path): string {
+export function readTextFile(path: string, what: string, place = path): string {
   let bytes: Uint8Array;
   try {
     bytes = readFileSync(path);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { InputError } from '../base/errors.ts';
-import { readText } from '../base/text.ts';
+import { readTextFile } from '../base/text.ts';
 import { type Kubeconfig, kubeconfigOf } from './kubeconfig.ts';
 
 export interface KubeconfigText {
@@ -14,7 +14,7 @@ export interface KubeconfigText {
 }
 
 export function readKubeconfig(path: string, place = path): KubeconfigText {
-  return { text: readText(path, `the kubeconfig ${place}`, place), place, folder: dirname(resolve(path)) };
+  return { text: readTextFile(path, `the kubeconfig ${place}`, place), place, folder: dirname(resolve(path)) };
 }
 
 /** The files that kubectl would read, each with its absolute path as its place. */

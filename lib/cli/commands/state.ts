@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { InputError, messageOf } from '../../base/errors.ts';
-import { readText } from '../../base/text.ts';
+import { readTextFile } from '../../base/text.ts';
 import { numeral, plural } from '../../base/words.ts';
 import { Fleet } from '../../fleet/fleet.ts';
 import { mapClusters } from '../../fleet/sync.ts';
@@ -113,7 +113,7 @@ async function openSource(call: StateCall): Promise<Fleet> {
 }
 
 function keyIn(file: string): string {
-  const key = readText(file, `the key file ${file}`).trim();
+  const key = readTextFile(file, `the key file ${file}`).trim();
   if (key.length < SHORTEST_KEY)
     throw new InputError(
       `${file}: a key needs ${SHORTEST_KEY} random characters or more; an export makes one if the file is absent`,

@@ -1,10 +1,10 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import { InputError } from '../../base/errors.ts';
-import { readText } from '../../base/text.ts';
+import { readTextFile } from '../../base/text.ts';
 
 /** One a line, so that the old and the new can both be good during a rotation. No message holds one. */
 export function readTokens(file: string): string[] {
-  const lines = readText(file, "the API's token").split('\n');
+  const lines = readTextFile(file, "the API's token").split('\n');
   // A comment must not be taken for a token.
   const tokens = lines.map((line) => line.trim()).filter((line) => line && !line.startsWith('#'));
   if (tokens.length > 0 && tokens.every((token) => /^[!-~]+$/.test(token))) return tokens;
