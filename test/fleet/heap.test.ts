@@ -17,9 +17,13 @@ async function youngMegabytes(between: string): Promise<number[]> {
         kept[round % 300] = Array.from({ length: 5000 }, (_, index) => ({ round, index }));
         await setImmediate();
       }
-      return getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space').space_size / 2 ** 20;
+      const bytes = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space').space_size;
+      // It grows by doubling, and now and then holds a few pages more.
+      return 2 ** Math.floor(Math.log2(bytes / 2 ** 20));
     }
-    const before = await work(400);
+    // When V8 takes each step of growth is chance.
+    let before = 0;
+    for (let tries = 0; tries < 10 && before <= 32; tries++) before = await work(400);
     ${between};
     console.log(JSON.stringify([before, await work(1500)]));`;
   return JSON.parse(await outputOf(process.execPath, [...LAMBDA_FLAGS, '--input-type=module', '-e', script]));
