@@ -45,7 +45,7 @@ button[aria-disabled="true"] { opacity: .5; cursor: default; }
 progress { width: 100%; accent-color: var(--accent); }
 .wave { margin-top: 6px; }
 .wave .badge { white-space: normal; }
-.pager { gap: 6px; }
+.pager { gap: 6px; font-variant-numeric: tabular-nums; }
 .pager button { padding: 3px 13px; color: var(--text); }
 .live::before { content: "● "; color: light-dark(#1a8a3c, #6fd493); }
 #doubt { position: sticky; top: 8px; z-index: 2; padding: 12px 16px; border-radius: 10px; }

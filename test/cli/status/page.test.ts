@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { STATES } from '../../../lib/cli/status/model.ts';
 import { startBrowser } from '../../../scripts/local/browser.ts';
-import { CLUSTERS, drift, fleet, greens, PHONE, usePages } from './pages.ts';
+import { CLUSTERS, drift, fleet, greens, PHONE, press, usePages } from './pages.ts';
 
 const { open, live } = usePages();
 
@@ -148,12 +148,47 @@ test('the address holds the search, the filter, the page and the choice, and Bac
 test.each([undefined, PHONE])('a pressed count stays under the pointer, at %j', async (viewport) => {
   const status = fleet(30);
   const { page } = await open({ ...status, counts: { ...status.counts, waiting: 2, kept: 3 } }, viewport);
+  // A page that gets shorter has less room to scroll.
+  await page.evaluate(() => scrollTo(0, 40));
   const places = async () => Promise.all((await page.locator('nav button').all()).map((each) => each.boundingBox()));
   const before = await places();
   for (const name of [/in sync/, /kept/, /kept/]) {
-    await page.locator('nav').getByRole('button', { name }).click();
+    await press(page.locator('nav').getByRole('button', { name }));
     expect(await places()).toEqual(before);
   }
+});
+
+test.each([undefined, PHONE])('a pager stays put when its list gets shorter, at %j', async (viewport) => {
+  const drifts = Array.from({ length: 11 }, (_, index) => drift(`p${index}`));
+  const { page } = await open(fleet(21, { drifts }), viewport);
+  for (const [section, noun] of [
+    ['#drifts', 'drifts'],
+    ['#tenants', 'projects'],
+  ]) {
+    await page.locator(section).evaluate((shown) => shown.scrollIntoView());
+    const next = page.getByRole('button', { name: `Next ${noun}` });
+    const before = await next.boundingBox();
+    await press(next);
+    expect(await page.locator(`${section} tbody tr`).count()).toBe(1);
+    expect(await next.boundingBox()).toEqual(before);
+  }
+  // The room that was kept for that does not follow into another view.
+  await page.locator('#tenants th a').click();
+  const height = () => page.evaluate(() => document.body.offsetHeight);
+  const followed = await height();
+  await page.reload();
+  expect(await height()).toBe(followed);
+});
+
+test('a pager is as wide on every page, so that it wraps on all or on none', async () => {
+  const { page } = await open(fleet(101));
+  const widths = new Set();
+  for (let turn = 0; turn < 6; turn++) {
+    widths.add(Math.round(Number((await page.locator('#tenants .pager').boundingBox())?.width)));
+    await page.getByRole('button', { name: 'Next projects' }).press('Enter');
+  }
+  expect(await page.locator('#tenants .pager').innerText()).toContain('101–101 of 101');
+  expect(widths.size).toBe(1);
 });
 
 test('on a phone long names and drift fit the screen, and a refresh keeps the scroll and the focus', async () => {

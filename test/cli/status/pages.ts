@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Browser, Page, Route, ViewportSize } from 'playwright-core';
+import type { Browser, Locator, Page, Route, ViewportSize } from 'playwright-core';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { type DriftRow, type FleetStatus, type OwnerRow, stateCountsOf } from '../../../lib/cli/status/model.ts';
 import { pageOf } from '../../../lib/cli/status/page.ts';
@@ -102,6 +102,12 @@ export function drift(project: string): DriftRow {
   const place = { cluster: 'c0', owner: `tenant/${project}/prod`, object: `Deployment ${project}-prod/web` };
   const fields = ['/spec/template/spec/containers/0/resources/limits/memory'];
   return { ...place, kind: 'changed', fields, managers: ['kubectl-edit'], handling: 'repaired', at: 0 };
+}
+
+/** Clicks where the thing is. Playwright's own click may scroll first. */
+export async function press(target: Locator): Promise<void> {
+  const box = await target.boundingBox();
+  await target.page().mouse.click(Number(box?.x) + 5, Number(box?.y) + 5);
 }
 
 /** How many things on the page are painted green. */

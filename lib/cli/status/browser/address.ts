@@ -42,8 +42,8 @@ export function followAddress(): Address {
     },
     go(href) {
       history.pushState(null, '', href);
-      follow();
       scrollTo(0, 0);
+      follow();
     },
     onChange(given) {
       listener = given;

@@ -100,7 +100,9 @@ export function makeKit(words: typeof wording, states: readonly State[], address
           () => address.set({ [`${noun}-page`]: to > 1 ? String(to) : undefined }),
           symbol,
         );
-      const place = `${before + 1}–${before + shown.length} of ${items.length.toLocaleString('en')} ${noun}`;
+      // Spaces as wide as digits keep the pager's width, or it would wrap away from the pointer.
+      const range = `${before + 1}–${before + shown.length}`.padStart(2 * String(items.length).length + 1, '\u2007');
+      const place = `${range} of ${items.length.toLocaleString('en')} ${noun}`;
       const turns = [turn('Previous', '‹', within(page - 1)), turn('Next', '›', within(page + 1))];
       return { shown, pager: last > 1 && element('p', { class: 'pager', 'data-key': noun }, place, ...turns) };
     },

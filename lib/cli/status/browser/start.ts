@@ -91,7 +91,11 @@ export function startPage(kit: Kit, { patch, startFeed, narrowed, lists, grid, p
     if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
   }
 
-  address.onChange(draw);
+  address.onChange(() => {
+    // A page that got shorter would scroll back, and take what was pressed from under the pointer.
+    document.body.style.minHeight = scrollY > 0 ? `${Math.ceil(scrollY) + innerHeight}px` : '';
+    draw();
+  });
   search.addEventListener('input', () => {
     if (address.get('project')) address.go(`#${new URLSearchParams({ q: search.value })}`);
     else address.narrow({ q: search.value });
