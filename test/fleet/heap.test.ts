@@ -13,13 +13,14 @@ async function youngMegabytes(between: string): Promise<number[]> {
     import { keepHeapTight } from '${HEAP}';
     const kept = [];
     async function work(rounds) {
+      const sizes = [];
       for (let round = 0; round < rounds; round++) {
         kept[round % 300] = Array.from({ length: 5000 }, (_, index) => ({ round, index }));
         await setImmediate();
+        sizes.push(getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space').space_size);
       }
-      const bytes = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space').space_size;
-      // It grows by doubling, and now and then holds a few pages more.
-      return 2 ** Math.floor(Math.log2(bytes / 2 ** 20));
+      // Now and then it holds a few pages more, for a few rounds.
+      return Math.min(...sizes.slice(-50)) / 2 ** 20;
     }
     // When V8 takes each step of growth is chance.
     let before = 0;
