@@ -148,13 +148,17 @@ test('the address holds the search, the filter, the page and the choice, and Bac
 test.each([undefined, PHONE])('a pressed count stays under the pointer, at %j', async (viewport) => {
   const status = fleet(30);
   const { page } = await open({ ...status, counts: { ...status.counts, waiting: 2, kept: 3 } }, viewport);
-  // A page that gets shorter has less room to scroll.
-  await page.evaluate(() => scrollTo(0, 40));
   const places = async () => Promise.all((await page.locator('nav button').all()).map((each) => each.boundingBox()));
-  const before = await places();
-  for (const name of [/in sync/, /kept/, /kept/]) {
-    await press(page.locator('nav').getByRole('button', { name }));
-    expect(await places()).toEqual(before);
+  // A page that gets shorter has less room to scroll.
+  for (const top of [0, 40]) {
+    await page.evaluate((y) => scrollTo(0, y), top);
+    const before = await places();
+    for (const name of [/in sync/, /kept/, /kept/]) {
+      const address = page.url();
+      await press(page.locator('nav').getByRole('button', { name }));
+      await expect.poll(() => page.url()).not.toBe(address);
+      expect(await places()).toEqual(before);
+    }
   }
 });
 
