@@ -57,7 +57,7 @@ tbody tr, li { border-top: 1px solid var(--line); }
 dl { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 4px 24px; }
 ul { padding: 0; list-style: none; }
 li { display: grid; grid-template-columns: 96px minmax(0, 1fr) auto; align-items: start; gap: 12px; padding: 8px 0; }
-.scroll { overflow-x: auto; }
+.scroll { overflow-x: auto; scrollbar-color: var(--muted) var(--card); }
 .grid thead th { vertical-align: bottom; }
 .grid td { padding: 1px 12px 1px 0; }
 .grid th:first-child { position: sticky; left: 0; z-index: 1; width: 1%; padding-block: 0; background: var(--card) padding-box; white-space: nowrap; }
